@@ -1,18 +1,15 @@
 // Turn the threads' sums into output: add up the groups, add the residual, apply ReLU, store.
 //
-// One group writing NCHW stores straight from its registers, and several exchange their sums.
-// For NHWC, or where the groups cannot have equal shares of the rows, all the sums cross shared
-// memory, and pixels and rows can change places on the way.
+// One group writing NCHW stores straight from its registers. Otherwise the sums cross shared
+// memory, where the groups are added and, for NHWC, pixels and rows change places.
 #pragma once
 
-#include "common/overlap.cuh"
 #include "sparse/block.cuh"
-#include "sparse/exchange.cuh"
-#include "sparse/place.cuh"
 
 // An NHWC warp reads down ROWS rows of neighbouring pixels. The padding spreads them over the
 // banks.
 constexpr int SUMS_PITCH = PIXELS + (NHWC_OUT ? (32 + ROWS - 1) / ROWS : 0);
+constexpr int OUTPUTS = (ROWS + GROUPS - 1) / GROUPS;  // for each thread
 
 // One of a thread's outputs, by its row and pixel within the block.
 struct Output {
@@ -21,35 +18,31 @@ struct Output {
   // Neighbouring threads get outputs that are neighbours in memory.
   __device__ explicit Output(int i) {
     const unsigned position = i * THREADS + thread_in_block();
-    row = NHWC_OUT ? position % ROWS : (GROUPS > 1 ? threadIdx.y * OUTPUTS : 0) + i;
+    row = NHWC_OUT ? position % ROWS : i * GROUPS + (GROUPS > 1 ? threadIdx.y : 0);
     pixel = NHWC_OUT ? position / ROWS : threadIdx.x;
   }
 
   __device__ bool in_block() const { return ROWS % GROUPS == 0 || (row < ROWS && pixel < PIXELS); }
 
-  __device__ bool exists(const Place& place) const {
-    const bool row_exists = K % ROWS == 0 || place.row_block * ROWS + row < K;
-    return in_block() && row_exists && pixel < place.width;
+  __device__ bool exists(unsigned pixels) const {
+    const bool row_exists = K % ROWS == 0 || row_block() * ROWS + row < K;
+    return in_block() && row_exists && first_pixel() + pixel < pixels;
   }
 
   // From `output_corner()`.
-  __device__ static size_t offset(int i) {
-    return NHWC_OUT ? size_t{Output(i).pixel} * K + Output(i).row : size_t{PLANE} * i;
+  __device__ size_t offset() const {
+    return NHWC_OUT ? size_t{pixel} * K + row : size_t{row} * PLANE;
   }
 };
 
-// Where in y the block's first output lies in NHWC, and the thread's first in NCHW.
-__device__ inline unsigned output_corner(const Place& place) {
-  const unsigned first_row = place.row_block * ROWS;
-  if constexpr (NHWC_OUT) return place.first_pixel * K + first_row;
-  return nchw_index<K>(place.pixel(threadIdx.x)) + (first_row + Output(0).row) * PLANE;
-}
-
-// Without this the compiler puts off working out an address until the stores wait for it.
-__device__ inline float* settle_now(float* global) {
-  asm volatile("" : "+l"(global));
-  __builtin_assume(__isGlobal(global));
-  return global;
+// Where the block's first row lies in y: at the block's first pixel in NHWC, at the thread's in
+// NCHW.
+__device__ inline unsigned output_corner() {
+  const unsigned first_row = row_block() * ROWS;
+  unsigned corner = NHWC_OUT ? first_pixel() * K + first_row
+                             : nchw_index<K>(first_pixel() + threadIdx.x) + first_row * PLANE;
+  asm volatile("" : "+r"(corner));  // or the compiler puts this off until the stores wait for it
+  return corner;
 }
 
 // shared: (GROUPS, ROWS, SUMS_PITCH). Leaves this thread's outputs at the start of `sums`.
@@ -70,29 +63,20 @@ __device__ inline void add_groups(float (&sums)[ROWS]) {
   }
 }
 
-__device__ inline void write_output(const float* residual, float* y, const Place& place,
-                                    const Exchange& exchange) {
+__device__ inline void write_output(const float* residual, float* y, unsigned pixels) {
   float sums[ROWS];
   read_sums(sums);
-  if constexpr (EXCHANGE) exchange.post(sums);
-  if constexpr (LATE_HAND_OVER) let_next_kernel_start();
-  if (place.spare) return;
-  if constexpr (EXCHANGE) {
-    if (threadIdx.x >= place.width) return;
-    exchange.collect(sums);
-  } else if constexpr (GROUPS > 1 || NHWC_OUT) {
-    add_groups(sums);
-  }
+  if constexpr (GROUPS > 1 || NHWC_OUT) add_groups(sums);
 
   if constexpr (RESIDUAL) {
 #pragma unroll
     for (int i = 0; i < OUTPUTS; ++i) {
-      if (Output(i).exists(place)) sums[i] += residual[Output::offset(i)];
+      if (Output(i).exists(pixels)) sums[i] += residual[Output(i).offset()];
     }
   }
 #pragma unroll
   for (int i = 0; i < OUTPUTS; ++i) {
     const float value = RELU && sums[i] < 0.0f ? 0.0f : sums[i];  // fmaxf would hide a NaN
-    if (Output(i).exists(place)) y[Output::offset(i)] = value;
+    if (Output(i).exists(pixels)) y[Output(i).offset()] = value;
   }
 }

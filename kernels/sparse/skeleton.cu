@@ -3,7 +3,7 @@
 // The matrix is the code. Each non-zero weight is a constant inside one instruction, a zero is no
 // code at all, and no index is read at run time. The generator fills in the two marked parts.
 //
-// grid: see place.cuh   block: (PIXELS, GROUPS)
+// grid: (pixel blocks in a band, row blocks, bands)   block: (PIXELS, GROUPS)
 
 // <constants>
 // Rows of the matrix, its columns (the input's channels), and pixels in one image.
@@ -12,10 +12,7 @@ constexpr int K = 1, C = 1, PLANE = 1;
 constexpr int ROWS = 1, PIXELS = 32, GROUPS = 1;
 // More than one pass is needed only for a very wide matrix.
 constexpr int PASSES = 1;
-constexpr bool NHWC_IN = false, NHWC_OUT = false, RESIDUAL = false, RELU = false;
-// Choices that change only the speed. design.py gives the reasons for each.
-constexpr int BLOCKS_PER_SM = 1, SPAN = 0, BATCH = 0, COMMON_LOADS = 0;
-constexpr bool EXCHANGE = false, EARLY_HAND_OVER = false, LATE_HAND_OVER = false;
+constexpr bool NHWC_IN = false, NHWC_OUT = false, RESIDUAL = false, RELU = false, HAND_OVER = false;
 // </constants>
 
 #include "sparse/input.cuh"
@@ -23,19 +20,14 @@ constexpr bool EXCHANGE = false, EARLY_HAND_OVER = false, LATE_HAND_OVER = false
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     sparse_conv1x1(const float* x, const float* residual, float* y, unsigned pixels) {
-  const Place place(pixels);
-  // A spare block that left early would draw two of the next kernel's blocks to its SM.
-  if (place.spare && !EARLY_HAND_OVER) return;
-  const unsigned corner = output_corner(place);
-  float* output = settle_now(y + corner);
-  const Exchange exchange;
+  const unsigned corner = output_corner();
   declare_sums();
 #pragma unroll 1
   for (int pass = 0; pass < PASSES; ++pass) {
-    point_at_input(x, place, pass);
+    point_at_input(x, pixels, pass);
 
     // One jump through a table. A `switch` becomes a tree of branches, each a wait for code.
-    const unsigned slot = (place.row_block * PASSES + pass) * GROUPS + threadIdx.y;
+    const unsigned slot = (row_block() * PASSES + pass) * GROUPS + threadIdx.y;
     // clang-format off
     asm volatile(R"({
       // <slots>
@@ -48,5 +40,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     // clang-format on
     release_input();
   }
-  write_output(residual + corner, output, place, exchange);
+  if constexpr (HAND_OVER) let_next_kernel_start();
+  write_output(residual + corner, y + corner, pixels);
 }

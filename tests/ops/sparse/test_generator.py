@@ -34,14 +34,6 @@ def test_a_row_block_loads_each_channel_that_it_uses_once_and_no_other():
         assert list(map(int, loaded)) == np.flatnonzero(block.any(axis=0)).tolist()
 
 
-def test_a_long_slot_starts_on_its_first_half_of_the_channels_before_the_rest():
-    slot = compile_sparse(np.ones((2, 40)), rows=2, groups=1).source.split("// rows")[1]
-    before, after = slot.split("pmevent")
-    assert "ld." not in after
-    used = [{int(x) for x in re.findall(r"fma\S+ \w+, x(\d+),", part)} for part in (before, after)]
-    assert used == [set(range(20)), set(range(20, 40))]
-
-
 @given(counts=st.lists(st.integers(0, 16), max_size=100), groups=st.integers(1, 8))
 def test_groups_get_about_the_same_number_of_instructions(counts, groups):
     counts = np.array(counts, int)

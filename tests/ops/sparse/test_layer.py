@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from warpbook.bench.mobilenet import LAYERS, pruned
 from warpbook.errors import SetupError
 from warpbook.ops.accuracy import relative_error
-from warpbook.ops.sparse import compile_sparse, design, tuning
+from warpbook.ops.sparse import compile_sparse, design, generator, tuning
 from warpbook.ops.sparse.blocking import Blocking
 from warpbook.ops.sparse.generator import compile_designs
 from warpbook.ops.sparse.weights import read_arrays
@@ -202,6 +203,23 @@ def test_a_kept_choice_is_used_unless_it_is_damaged(device, tmp_path, monkeypatc
     for damage in ('{"rows": 3', '{"rows": 0, "pixels": 7, "groups": 2}', "[]"):
         (tmp_path / "choice.json").write_text(damage, encoding="utf-8")
         assert compile_sparse(w).design(1, 16).blocking == default
+
+
+def test_a_kept_choice_need_not_be_one_that_tuning_would_try(device, tmp_path, monkeypatch):
+    monkeypatch.setattr(tuning, "choice_path", lambda *_: tmp_path / "choice.json")
+    (tmp_path / "choice.json").write_text('{"rows": 12, "pixels": 192, "groups": 1}', "utf-8")
+    assert assert_right(pruned(20, 12, 70), normal(1, 12, 4, 4)).blocking == Blocking(12, 192, 1)
+
+
+def test_batches_with_one_blocking_share_a_kernel(device, monkeypatch):
+    compiler = Mock(wraps=generator.compile_source)
+    monkeypatch.setattr(generator, "compile_source", compiler)
+    w = pruned(8, 12, 50)
+    layer = compile_sparse(w, rows=8, pixels=32, groups=2)
+    for batch in (1, 3, 9):
+        x = normal(batch, 12, 4, 8)
+        assert relative_error(layer(x), product(w, x)) < LIMIT
+    assert compiler.call_count == 1
 
 
 @pytest.mark.gpu

@@ -17,7 +17,6 @@ from warpbook.runtime.overlap import FIRST_CAPABILITY
 
 KERNEL_NAME = "sparse_conv1x1"
 FILE_NAME = "sparse/generated.cu"
-MANY_LOADS = 16  # from here on, it pays to start on a slot's first half before the second arrives
 
 
 def compile_design(design: Design, arch: str) -> Compiled:
@@ -42,7 +41,7 @@ def generate(design: Design) -> str:
     before, _, after = re.split(r"(?<=// <slots>\n)(.*?)(?= *// </slots>)", source, flags=re.DOTALL)
     slots = list(_slots(design))
     labels = textwrap.fill(", ".join(f"slot{number}" for number in range(len(slots))), 70)
-    lines = [*_common_loads(design), f"table: .branchtargets {labels};", "brx.idx %0, table;"]
+    lines = [f"table: .branchtargets {labels};", "brx.idx %0, table;"]
     for number, (title, body) in enumerate(slots):
         lines += ["", f"slot{number}: {{  // {title}", *(f"  {line}" for line in body)]
         lines += ["  bra done;", "}"]
@@ -61,6 +60,9 @@ def share_channels(block: Array, groups: int) -> list[Array]:
 def _slots(design: Design) -> Iterator[tuple[str, list[str]]]:
     """Each slot's title and its lines of PTX, in the order in which the skeleton numbers them."""
     op, rows, groups = design.operation, design.blocking.rows, design.blocking.groups
+    # Waiting only after the jump lets the jump, too, overlap with the previous kernel.
+    must_wait = design.device.capability >= FIRST_CAPABILITY and not op.nhwc_in
+    wait = ["griddepcontrol.wait;"] if must_wait else []
     for first_row in range(0, len(op.w), rows):
         block, bias = op.w[first_row:][:rows], op.bias[first_row:][:rows]
         for step in range(design.passes):
@@ -70,61 +72,8 @@ def _slots(design: Design) -> Iterator[tuple[str, list[str]]]:
                 title = f"rows {first_row} to {first_row + len(block) - 1}"
                 title += f", pass {step}" if design.passes > 1 else ""
                 title += f", group {group}" if groups > 1 else ""
-                turn = group * rows // groups if design.exchanges else 0
-                sums = np.roll(np.arange(rows), turn)  # the register of each row
-                lines = _bias(bias) if group == step == 0 else []
-                if design.common_loads:
-                    yield title, lines + _after_common_loads(design, block, group, sums)
-                else:
-                    yield title, lines + _with_own_loads(design, block, start, share, sums)
-
-
-def _with_own_loads(
-    design: Design, block: Array, start: int, share: Array, sums: Array
-) -> list[str]:
-    """All of a slot's loads come first, so that they wait for memory together."""
-    channels = start + share
-    if design.operation.nhwc_in:
-        return _loads(design.input_space, channels, share) + _products(block, channels, sums)
-    # Waiting only after the jump lets the jump, too, overlap with the previous kernel.
-    lines = _wait(design) + _loads(design.input_space, channels, channels * design.plane)
-    if len(channels) < MANY_LOADS or not design.holds(len(channels)):
-        return lines + _products(block, channels, sums)
-    # ptxas tracks nearly all of a stretch's loads with one counter, so the first fma would wait for
-    # the last load. It moves nothing past a pmevent, and gives the far side a counter of its own.
-    first, second = (_products(block, half, sums) for half in np.array_split(channels, 2))
-    return [*lines, *first, "pmevent 0;  // only the loads used above need have arrived", *second]
-
-
-def _common_loads(design: Design) -> list[str]:
-    if not design.common_loads:
-        return []
-    numbers = np.arange(design.common_loads)
-    lines = _loads(design.input_space, numbers, numbers * design.plane)
-    if wait := _wait(design):
-        # Always true, but it has the address worked out before the wait and not after it.
-        lines[:0] = [
-            ".reg .pred ready;",
-            "setp.ne.u64 ready, input, 0;",
-            f"@ready {wait[0]}",
-            *wait[1:],
-        ]
-    return [*lines, ""]
-
-
-def _after_common_loads(design: Design, block: Array, group: int, sums: Array) -> list[str]:
-    """x0 is the group's first channel, as in input.cuh. It leaves alone what another group has."""
-    run = design.common_loads
-    start = min(group * run, block.shape[1] - run)
-    return _products(block[:, start : start + run], np.arange(group * run - start, run), sums)
-
-
-def _wait(design: Design) -> list[str]:
-    """As in common/overlap.cuh."""
-    if design.device.capability < FIRST_CAPABILITY:
-        return []
-    hand_over = ["griddepcontrol.launch_dependents;"] if design.hands_over_early else []
-    return ["griddepcontrol.wait;", *hand_over]
+                lines = wait + (_bias(bias) if group == step == 0 else [])
+                yield title, lines + _loads(design, start, share) + _products(block, start + share)
 
 
 def _bias(bias: Array) -> list[str]:
@@ -135,21 +84,27 @@ def _bias(bias: Array) -> list[str]:
     ]
 
 
-def _loads(space: str, names: Array, places: Array) -> list[str]:
+def _loads(design: Design, start: int, share: Array) -> list[str]:
+    """All of a slot's loads come first, so that they wait for memory together."""
+    channels = (start + share).tolist()
+    if design.operation.nhwc_in:
+        space, places = "shared", share.tolist()
+    else:
+        space, places = "global", [channel * design.plane for channel in channels]
     loads = [
-        f"ld.{space}.f32 x{name}, [input + {place * FLOAT_BYTES}];"
-        for name, place in zip(names.tolist(), places.tolist(), strict=True)
+        f"ld.{space}.f32 x{channel}, [input + {place * FLOAT_BYTES}];"
+        for channel, place in zip(channels, places, strict=True)
     ]
-    return [f".reg .f32 {', '.join(f'x{name}' for name in names)};", *loads] if loads else []
+    return [f".reg .f32 {', '.join(f'x{each}' for each in channels)};", *loads] if loads else []
 
 
-def _products(block: Array, channels: Array, sums: Array) -> list[str]:
+def _products(block: Array, channels: Array) -> list[str]:
     columns, rows = np.nonzero(block[:, channels].T)
     weights = _constants(block[rows, channels[columns]])
     return [
-        f"fma.rn.f32 sum{register}, x{channel}, {bits}, sum{register};  // {value}"
-        for register, channel, (bits, value) in zip(
-            sums[rows].tolist(), channels[columns].tolist(), weights, strict=True
+        f"fma.rn.f32 sum{row}, x{channel}, {bits}, sum{row};  // {value}"
+        for row, channel, (bits, value) in zip(
+            rows.tolist(), channels[columns].tolist(), weights, strict=True
         )
     ]
 

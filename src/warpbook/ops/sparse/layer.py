@@ -9,10 +9,9 @@ from typing import Any
 from warpbook.errors import SetupError
 from warpbook.ops.call import Call, check_choice, check_size
 from warpbook.ops.sparse import tuning
-from warpbook.ops.sparse.blocking import Blocking, check_option
+from warpbook.ops.sparse.blocking import Blocking, candidates, check_option, default_blocking
 from warpbook.ops.sparse.design import Design, Operation
 from warpbook.ops.sparse.generator import KERNEL_NAME, compile_design, compile_designs, generate
-from warpbook.ops.sparse.ranking import candidates, ranked
 from warpbook.ops.sparse.weights import as_bias, as_matrix
 from warpbook.runtime.base import Array
 from warpbook.runtime.devices import Device, current_device
@@ -110,7 +109,7 @@ class SparseLayer:
                 raise ValueError(f"x gives an empty result, {shape}, so there is nothing to tune")
             if device.name != "gpu":
                 raise SetupError("Tuning needs a GPU: the simulator gives no kernel times.")
-            blockings = candidates(self.operation, device, batch, plane, self._fixed)
+            blockings = candidates(self.operation.w, batch * plane, device, self._fixed)
             default = self.design(batch, plane, tuned=False)
             designs = [replace(default, blocking=blocking) for blocking in blockings]
             designs = [design for design in designs if design.fits]
@@ -130,7 +129,7 @@ class SparseLayer:
         """The kernel for `batch` images of `plane` pixels, as tuned or else by default."""
         device = current_device()
         kept = tuning.recall(self._choice_path(device, batch, plane)) if tuned else None
-        blocking = kept or ranked(self.operation, device, batch, plane, self._fixed)[0]
+        blocking = kept or default_blocking(self.operation.w, batch * plane, device, self._fixed)
         design = Design(self.operation, device, batch, plane, blocking)
         if not design.fits:
             raise ValueError(
