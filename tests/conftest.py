@@ -1,9 +1,13 @@
 import contextlib
+import itertools
 from pathlib import Path
+from types import SimpleNamespace
 
 import hypothesis
+import nbformat
 import pytest
 
+from warpbook.bench import experiments, machine, measure
 from warpbook.runtime import devices
 
 # Seeded, and with no deadline: a first example pays for compiling.
@@ -37,3 +41,44 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the folder ../shared/data, which is not part of the project")
     return folder
+
+
+@pytest.fixture
+def add_kernel():
+    """The text of an answer to 00_add, given what its thread `i` does."""
+
+    def text(statement="if (i < n) out[i] = a[i] + b[i];"):
+        return (
+            'extern "C" __global__ void add(const float* a, const float* b, float* out, int n) {\n'
+            f"  const int i = blockIdx.x * blockDim.x + threadIdx.x;\n  {statement}\n}}\n"
+        )
+
+    return text
+
+
+@pytest.fixture
+def write_notebook():
+    def write(path, *cells):
+        notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+        notebook.metadata.kernelspec = {"name": "python3", "display_name": "", "language": "python"}
+        nbformat.write(notebook, path)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def fake_gpu(monkeypatch):
+    """A made-up card, whose experiments are those that the test puts in `.experiments`."""
+    card = SimpleNamespace(name="gpu", works=True, experiments={})
+    for module in (measure, devices):
+        monkeypatch.setattr(module, "current_device", lambda: card)
+    monkeypatch.setattr(machine, "describe", lambda: {"gpu": "NVIDIA Made-up 1", "versions": {}})
+    monkeypatch.setattr(machine, "ceilings", lambda: {"copy_bytes_per_s": 1.0})
+    monkeypatch.setattr(machine, "settings", dict)
+    monkeypatch.setattr(machine, "memory_in_use", itertools.cycle([1, 3, 2]).__next__)
+    monkeypatch.setattr(machine, "release_memory", lambda: None)
+    monkeypatch.setattr(machine, "still_works", lambda: card.works)
+    monkeypatch.setattr(experiments, "names", lambda: list(card.experiments))
+    monkeypatch.setattr(experiments, "load", card.experiments.__getitem__)
+    return card

@@ -3,7 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from warpbook import cli, doctor
+from warpbook import cli
+from warpbook.commands import doctor
 from warpbook.runtime import driver, gpu, nvrtc
 from warpbook.runtime.driver import Card
 

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 
 from warpbook.errors import SetupError, SourceError
 
-# Each module has `add_arguments(parser)` and `run(args) -> exit status`.
+# Each is a module of commands/ with `add_arguments(parser)` and `run(args) -> exit status`.
 COMMANDS = {
-    "reproduce": ("warpbook.reproduce", "regenerate the paper's figures and the report"),
-    "lab": ("warpbook.lessons.lab", "open the workbook in JupyterLab"),
-    "check": ("warpbook.lessons.grading", "grade folders of answers to the exercises"),
-    "bench": ("warpbook.bench.command", "time one shape of yours beside the vendor's libraries"),
-    "doctor": ("warpbook.doctor", "show the device and libraries, and how to mend what is missing"),
+    "reproduce": "regenerate the paper's figures and the report",
+    "lab": "open the workbook in JupyterLab",
+    "check": "grade folders of answers to the exercises",
+    "bench": "time one shape of yours beside the vendor's libraries",
+    "doctor": "show the device and libraries, and how to mend what is missing",
 }
 
 
@@ -26,10 +26,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     parser = argparse.ArgumentParser(prog="warpbook", description="A workbook of GPU kernels.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (module_name, summary) in COMMANDS.items():
+    for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if argv and argv[0] == name:  # only what runs is imported, so it starts quickly
-            module = importlib.import_module(module_name)
+            module = importlib.import_module(f"warpbook.commands.{name}")
             module.add_arguments(command)
     args, others = parser.parse_known_args(argv)
     if others and "others" not in args:  # a command that hands options on declares `others`

@@ -3,7 +3,7 @@ import pytest
 
 import warpbook as wb
 from warpbook.bench.experiments import banks, layouts
-from warpbook.bench.measure import check_all
+from warpbook.bench.verification import check_all
 from warpbook.ops.probes import PROBES, Probe
 
 

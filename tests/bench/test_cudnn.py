@@ -6,13 +6,14 @@ from types import SimpleNamespace
 import pytest
 from cuda import pathfinder
 
-from warpbook.bench import cudnn, machine
+from warpbook.bench import machine
+from warpbook.bench.baselines import cudnn
 from warpbook.bench.experiments import conv3x3
 from warpbook.bench.rows import is_vendor
 from warpbook.bench.trial import (
-    Launch,
     LibraryFault,
     MissingLibrary,
+    Prepared,
     Unsupported,
     checked_error,
     trial,
@@ -142,7 +143,7 @@ def test_a_graph_holds_all_the_work_of_an_algorithm_of_many_kernels(algorithm):
         with cupy.cuda.Stream(non_blocking=True) as stream:
             stream.begin_capture()
             launch.run()
-            replay = Launch(stream.end_capture().launch, launch.output)
+            replay = Prepared(stream.end_capture().launch, launch.output)
             problem.x[...] *= 2  # so that what the first call left in the workspace is of no use
             problem.w[...] *= 2
             assert checked_error(replay, 4 * problem.expected) < 1e-5

@@ -5,9 +5,10 @@ import pytest
 
 from warpbook.bench import machine, store
 from warpbook.bench.experiment import Experiment
-from warpbook.bench.measure import check_all, measure_all, problems
+from warpbook.bench.measure import measure_all, problems
 from warpbook.bench.rows import Row
 from warpbook.bench.runs import load_run
+from warpbook.bench.verification import check_all
 from warpbook.errors import SetupError
 from warpbook.runtime.devices import device
 

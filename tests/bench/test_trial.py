@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from warpbook.bench.rows import Row
-from warpbook.bench.trial import Launch, MissingLibrary, Unsupported, trial
+from warpbook.bench.trial import MissingLibrary, Prepared, Unsupported, trial
 from warpbook.ops.limits import CardTooOld
 from warpbook.runtime.timer import Timing
 
@@ -18,7 +18,7 @@ def outcome(write, math="fp32", copies=1):
     def prepare():
         # The buffer starts out with the right answer, as recycled memory often does.
         output = EXPECTED.astype(np.int32 if math == "int32" else np.float32)
-        return Launch(lambda: write(output), output, workspace_bytes=64)
+        return Prepared(lambda: write(output), output, workspace_bytes=64)
 
     return trial(Row("test", "case", "kernel", math=math), prepare, EXPECTED, copies, fake_timer)
 

@@ -10,8 +10,8 @@ import time
 import nbformat
 import pytest
 
+from warpbook.commands.lab import FIRST_LESSON
 from warpbook.lessons import exercises
-from warpbook.lessons.lab import FIRST_LESSON
 from warpbook.paths import WORKBOOK
 
 playwright = pytest.importorskip("playwright.sync_api")

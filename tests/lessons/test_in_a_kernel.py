@@ -4,9 +4,9 @@ import nbformat
 import pytest
 from nbclient.exceptions import CellExecutionError
 
+from warpbook.commands.notebook import NotebookFailed, execute
 from warpbook.lessons import check, exercises
 from warpbook.lessons.refresh import refresh
-from warpbook.views.execute import NotebookFailed, execute
 
 SET_UP = "from warpbook import lessons\n%load_ext warpbook.lessons"
 RAISES = {"tags": ["raises-exception"]}
@@ -70,7 +70,7 @@ def test_the_starter_is_written_once(tmp_path, monkeypatch, capsys, add_kernel):
     answer = tmp_path / "exercises" / "00_add.cu"
     check("00_add")
     assert answer.read_bytes() == exercises.find("00_add").starter.read_bytes()
-    for content, words in ((add_kernel().encode(), "passes"), (b"// caf\xe9", "not UTF-8")):
+    for content, words in ((add_kernel().encode(), "passes"), (b"PK\3\4\0", "not a text file")):
         answer.write_bytes(content)
         check("00_add")
         assert words in capsys.readouterr().out

@@ -12,7 +12,7 @@ from warpbook import lessons
 from warpbook.bench import machine
 from warpbook.bench.rows import Row, as_table
 from warpbook.bench.runs import Run
-from warpbook.lessons import card, timing
+from warpbook.lessons import hardware, timing
 from warpbook.runtime import devices
 
 CASE = "N1_C2_H3_W4_K5"
@@ -112,14 +112,14 @@ def test_a_gpu_measures_the_named_case_and_stops_early(
 
 @pytest.mark.parametrize(("experiment", "case"), [("matmul", CASE), ("matmull", "M1_N1_K1")])
 def test_a_case_that_no_gpu_could_measure_is_refused_without_one_too(recorded, experiment, case):
-    with pytest.raises(ValueError, match="matmul"):
+    with pytest.raises(ValueError, match=r"M.._N.._K..|no experiment"):
         lessons.times(experiment, case, ["naive"])
 
 
 @pytest.mark.parametrize(("capability", "moves"), [(75, True), (80, False)])
 def test_an_old_card_hands_over_to_the_simulator(monkeypatch, capsys, capability, moves):
     old = SimpleNamespace(name="gpu", capability=capability)
-    monkeypatch.setattr(card, "current_device", lambda: old)
+    monkeypatch.setattr(hardware, "current_device", lambda: old)
     with lessons.needs(80):
         assert (devices._choice.get() == "simulator") == moves
     assert ("8.0 and this card has 7.5" in capsys.readouterr().out) == moves

@@ -14,7 +14,7 @@ from warpbook.bench.runs import default_run
 from warpbook.ops.accuracy import relative_error
 from warpbook.ops.conv3x3 import plan, reference
 from warpbook.ops.plan import ConvShape
-from warpbook.ops.tuned import choice, direct, floors, winograd
+from warpbook.ops.tuned import choice, floors, winograd
 
 LIMIT = 5e-6
 LAYER = ConvShape(n=6, c=64, h=8, w=8, k=64)
@@ -60,17 +60,15 @@ def test_f4x4_says_what_it_needs_when_one_image_does_not_fit():
 def test_auto_takes_tensor_cores_for_deep_layers_but_not_for_three_channels():
     deep, shallow = layer_shape("Conv4", 32), ConvShape(n=8, c=3, h=224, w=224, k=64)
     with wb.device("simulator"):
-        assert floors.work_of_plan(deep, plan(deep).workspace_bytes).algorithm == "F(4×4)"
-        assert floors.work_of_plan(shallow, plan(shallow).workspace_bytes) is None
+        assert (plan(deep).name, plan(shallow).name) == ("f4x4", "sts64")
 
 
 def test_the_floors_count_each_array_and_product():
     shape = ConvShape(n=8, c=64, h=4, w=4, k=64)  # one tile an image
     arrays = 4 * (2 * 8 * 64 * 16 + 64 * 64 * 9)
     between = 4 * 36 * (64 * 64 + 2 * 8 * 64)
-    assert floors.winograd_work(shape)[1:] == (arrays + 2 * between, 3 * 2 * 36 * 8 * 64 * 64)
-    work = floors.work_of_plan(shape, direct.workspace_bytes(shape))
-    assert (work.algorithm, work.tensor_flops) == ("direct", 3 * 2 * 9 * 16 * 8 * 64 * 64)
+    assert floors.winograd_demand(shape) == (arrays + 2 * between, 3 * 2 * 36 * 8 * 64 * 64)
+    assert floors.direct_demand(shape).tensor_flops == 3 * 2 * 9 * 16 * 8 * 64 * 64
 
 
 def test_every_filter_is_accurate_on_real_activations(device):

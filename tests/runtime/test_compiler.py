@@ -100,7 +100,6 @@ def test_windows_line_endings_and_bom_share_an_entry(project, compiles):
         (b'int v; asm("ld.global.u32 %0, [%1];" : "=r"(v) : "r"(&v));', "constraint 'r'"),
         (b'int v; asm volatile("bogus.u32 %0;" : "=r"(v));', "known instruction: 'bogus'"),
         (b'#include "absent.cuh"', "absent.cuh"),
-        (b"int v = 1;  // caf\xe9", "not UTF-8"),
     ],
 )
 def test_an_error_in_a_header_has_its_file_and_line(project, third_line, cause):
@@ -110,6 +109,13 @@ def test_an_error_in_a_header_has_its_file_and_line(project, third_line, cause):
         wb.load(project / "k.cu")
     assert (caught.value.file, caught.value.line) == (str(header), 3)
     assert "parts/value.cuh(3)" in str(caught.value)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_a_file_loads_in_any_usual_encoding(tmp_path, encoding):
+    text = "// José\r\n__global__ void k() {}\r\n"
+    (tmp_path / "k.cu").write_bytes(text.encode(encoding))
+    assert compile_file(tmp_path / "k.cu").sources["k.cu"] == "// José\n__global__ void k() {}\n"
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -1,6 +1,6 @@
 from warpbook.bench.runs import default_run
+from warpbook.commands.reproduce import NOTEBOOK
 from warpbook.paths import CHECKOUT
-from warpbook.reproduce import NOTEBOOK
 from warpbook.views import summary
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from warpbook.bench.paper import PAPER_CASES
-from warpbook.bench.ratios import fastest, geometric_mean, select
+from warpbook.bench.ratios import fastest, geometric_mean, select, versus
 from warpbook.bench.runs import Run
 from warpbook.paths import DATA
 
@@ -88,7 +88,7 @@ def judge(claim: Claim, run: Run) -> Finding:
     if claim.baseline_format:
         theirs = select(theirs, data_format=claim.baseline_format)
 
-    ratios = (fastest(theirs)["median_us"] / fastest(ours)["median_us"]).dropna()
+    ratios = versus(fastest(ours), fastest(theirs))["middle"]
     if ratios.empty:
         why = _why_no_time("our kernel", ours) or _why_no_time("the baseline", theirs)
         return Finding(nan, UNTESTABLE, why or "no case has both times")

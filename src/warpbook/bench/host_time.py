@@ -1,19 +1,19 @@
 """How long a repeated `conv3x3` call keeps the CPU. Run `python -m warpbook.bench.host_time`."""
 
 import statistics
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from warpbook.bench import torch_conv
+from warpbook.bench.baselines import torch_conv
 from warpbook.bench.inputs import normal
 from warpbook.bench.paper import LAYERS, layer_shape
 from warpbook.bench.trial import MissingLibrary
 from warpbook.errors import SetupError
 from warpbook.ops.conv3x3 import conv3x3
 from warpbook.runtime import devices
+from warpbook.runtime.timer import time_on_host
 
 ROUNDS = 10
 CALLS = 100  # few enough that the driver's queue never fills, which would make the CPU wait
@@ -21,14 +21,11 @@ CALLS = 100  # few enough that the driver's queue never fills, which would make 
 
 def host_us(call: Callable[[], object]) -> float:
     """The median time until a call returns. It does not wait for the GPU's work."""
-    times = []
+    rounds = []
     for _ in range(ROUNDS):
         devices.current_device().xp.cuda.Device().synchronize()
-        for _ in range(CALLS):
-            start = time.perf_counter()
-            call()
-            times.append(time.perf_counter() - start)
-    return 1e6 * statistics.median(times)
+        rounds.append(time_on_host(call, CALLS).median_us)
+    return statistics.median(rounds)
 
 
 def _calls(x: Any, w: Any) -> Iterator[tuple[str, Callable[[], object]]]:

@@ -4,14 +4,15 @@ import platform
 import subprocess
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import pairwise
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from warpbook.bench import cublas, cudnn, cusparse, torch_conv
+from warpbook.bench.baselines import cublas, cudnn, cusparse, torch_conv
 from warpbook.bench.inputs import normal
 from warpbook.bench.trial import MissingLibrary
+from warpbook.runtime.timer import event_times
 
 COPY_BYTES = 1 << 29
 GEMM_SIDE = 8192
@@ -98,14 +99,7 @@ def ceilings() -> dict[str, float]:
 
 def _seconds(function: Callable[..., object], *args: Any) -> float:
     """The median time of a call that is so long that the host stays ahead without a graph."""
-    import cupy
-
-    events = [cupy.cuda.Event() for _ in range(SAMPLES + 1)]
-    for event in events:
-        function(*args)
-        event.record()
-    events[-1].synchronize()
-    return float(np.median([cupy.cuda.get_elapsed_time(*pair) for pair in pairwise(events)])) / 1e3
+    return float(np.median(event_times(partial(function, *args), SAMPLES))) / 1e6
 
 
 def memory_in_use() -> int:

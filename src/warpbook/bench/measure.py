@@ -1,4 +1,4 @@
-"""The reproduction's first step: measure everything on a GPU, or check everything without one."""
+"""Measure on a GPU: whole experiments into a run folder, or one case in memory."""
 
 import time
 import traceback
@@ -6,17 +6,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from warpbook.bench import experiments, machine, store
 from warpbook.bench.experiment import Experiment
-from warpbook.bench.rows import Row, our_failures
+from warpbook.bench.rows import Row, as_table, our_failures
 from warpbook.bench.runs import Run, load_run
 from warpbook.bench.trial import explain
 from warpbook.errors import SetupError
-from warpbook.runtime.devices import checked, current_device
+from warpbook.runtime.devices import current_device
 
 METHOD = (
     "Random inputs. The output is poisoned and checked against float64 before it is timed. After a "
@@ -28,24 +28,23 @@ NEEDS_GPU = "Only a GPU gives kernel times: the simulator gives results, counts 
 Progress = Callable[[str], object]
 
 
-class Check(NamedTuple):
-    experiment: str
-    kernel: str
-    error: float
-    ok: bool
+class WrongResult(RuntimeError):
+    """A kernel disagreed with its reference, or the measuring could not finish."""
 
 
-def check_all(progress: Progress = print, only: Iterable[str] | None = None) -> list[Check]:
-    """Compare every kernel with its reference on a small case, watching for races if simulated."""
-    checks = []
-    for name, experiment in _chosen(only).items():
-        with checked():
-            for kernel, error, limit in experiment.check():
-                checks.append(Check(name, kernel, error, ok=bool(error <= limit)))
-                progress(
-                    f"{name} {kernel}: error {error:.1e}, {'ok' if checks[-1].ok else 'WRONG'}"
-                )
-    return checks
+def measure_case(rows: Iterable[Row], wanted: set[str]) -> Run:
+    """A run that is stored nowhere. It stops when it is past the wanted implementations."""
+    meta, taken = _card_and_date(), list[Row]()
+    for row in rows:
+        if row.implementation not in wanted and wanted <= {each.implementation for each in taken}:
+            break
+        taken.append(row)
+    machine.release_memory()
+    return Run(Path(), meta, as_table(taken))
+
+
+def _card_and_date() -> dict[str, Any]:
+    return {**machine.describe(), "date": datetime.now(UTC).isoformat(timespec="seconds")}
 
 
 def measure_all(
@@ -59,12 +58,11 @@ def measure_all(
     The folder is brought up to date after each case, and is marked complete only at the very end.
     A wrong result or a failed experiment raises nothing: ask `problems` about the run.
     """
-    chosen = _chosen(only)
+    chosen = experiments.chosen(only)
     if current_device().name != "gpu":
         raise SetupError(NEEDS_GPU)
     meta = {
-        **machine.describe(),
-        "date": datetime.now(UTC).isoformat(timespec="seconds"),
+        **_card_and_date(),
         "method": METHOD,
         "quick": quick,
         "experiments": list(chosen),
@@ -92,11 +90,6 @@ def problems(run: Run) -> list[str]:
         for row in our_failures(run.timings).itertuples()
     ]
     return failures + ([] if run.complete else run.meta.get("stopped") or ["The run was cut off."])
-
-
-def _chosen(only: Iterable[str] | None) -> dict[str, Experiment]:
-    names = experiments.names() if only is None else [only] if isinstance(only, str) else only
-    return {name: experiments.load(name) for name in names}
 
 
 @dataclass

@@ -30,6 +30,7 @@ LADDER_LAYERS = (0, 6)
 SWEEP_LAYER = 4
 SWEEP_ZEROS = (0, 25, 50, 60, 70, 80, 90, 95, 98)
 IN_TURN = "layers_in_turn"  # the case in which one call runs all the layers, as a network does
+IN_TURN_BATCHES = (1, 32)
 
 
 def pruned(k: int, c: int, zeros: float, seed: int = 0) -> Array:
@@ -42,6 +43,10 @@ def pruned(k: int, c: int, zeros: float, seed: int = 0) -> Array:
 
 def case_name(layer: int, zeros: int = ZEROS) -> str:
     return f"layer{layer}_z{zeros}"
+
+
+def in_turn_case(n: int) -> str:
+    return IN_TURN if n == 1 else f"{IN_TURN}_N{n}"
 
 
 def parse_case(case: str) -> tuple[int, int] | None:

@@ -35,7 +35,7 @@ def times(
 
 
 def best_fp32(timings: pd.DataFrame, experiment: str = "conv3x3", **wanted: str) -> pd.DataFrame:
-    """Per case, the vendor's fastest row at float32 accuracy, of any library, algorithm or layout.
+    """Per case, the vendor's fastest row at float32 accuracy, of any library, algorithm or format.
 
     The measured error decides, and not the `math` column: a library that is allowed TF32 may
     still choose an accurate algorithm.
@@ -44,6 +44,24 @@ def best_fp32(timings: pd.DataFrame, experiment: str = "conv3x3", **wanted: str)
     vendors = rows["implementation"].map(is_vendor).astype(bool)
     on_cpu = rows["implementation"].map(lambda name: name.startswith("numpy")).astype(bool)
     return fastest(rows[vendors & ~on_cpu & (rows["rel_error"] < FP32_ERROR)])
+
+
+def versus(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
+    """Two tables of measured rows side by side, on the cases that index both.
+
+    The rival's columns end in `_theirs`. The speed-up is `middle`, and its spread `low` to `high`.
+    """
+    both = ours.join(theirs.add_suffix("_theirs"), how="inner")
+    return both.assign(
+        low=both["p10_us_theirs"] / both["p90_us"],
+        middle=both["median_us_theirs"] / both["median_us"],
+        high=both["p90_us_theirs"] / both["p10_us"],
+    )
+
+
+def auto_versus_vendor(timings: pd.DataFrame, experiment: str, **wanted: str) -> pd.DataFrame:
+    ours = fastest(select(timings, experiment=experiment, implementation="auto", **wanted))
+    return versus(ours, best_fp32(timings, experiment, **wanted))
 
 
 def speedup(
@@ -57,18 +75,20 @@ def speedup(
 ) -> pd.Series:
     """The baseline's time over the implementation's, on each case where both have one.
 
-    Each side runs in its best layout, unless `data_format` or `baseline_format` holds it to one.
+    Each side runs in its best format, unless `data_format` or `baseline_format` holds it to one.
     """
     if cases is not None:
         timings = select(timings, case=cases)
-    layout = {"data_format": data_format} if data_format else {}
-    ours = times(timings, implementation, experiment, **layout)
-    layout = {"data_format": baseline_format} if baseline_format else {}
+    ours, theirs = (
+        select(timings, experiment=experiment, **({"data_format": form} if form else {}))
+        for form in (data_format, baseline_format)
+    )
     if baseline == "best_fp32":
-        theirs = best_fp32(timings, experiment, **layout)["median_us"]
+        theirs = best_fp32(theirs, experiment)
     else:
-        theirs = times(timings, baseline, experiment, **layout)
-    return (theirs.reindex(ours.index) / ours).dropna().rename("speedup")
+        theirs = fastest(select(theirs, implementation=baseline))
+    both = versus(fastest(select(ours, implementation=implementation)), theirs)
+    return both["middle"].rename("speedup")
 
 
 def geometric_mean(ratios: Iterable[float]) -> float:

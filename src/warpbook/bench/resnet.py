@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from warpbook.bench import torch_conv
+from warpbook.bench.baselines import torch_conv
 from warpbook.bench.experiment import positive
 from warpbook.bench.trial import MissingLibrary
 from warpbook.errors import SetupError

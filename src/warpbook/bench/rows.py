@@ -9,6 +9,7 @@ import pandas as pd
 STATUSES = ("ok", "unsupported", "missing", "out_of_memory", "fault", "wrong")
 NUMBER_COLUMNS = ("median_us", "p10_us", "p90_us", "rel_error", "workspace_bytes")
 VENDORS = ("cudnn", "cublas", "cusparse", "cupy", "torch", "numpy")
+CPU_ROW = "numpy_cpu"  # the one implementation whose time is not a GPU's
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ def as_table(rows: Iterable[Row]) -> pd.DataFrame:
 def by_time(row: Row) -> float:
     """A key that puts the fastest row first, and those without a time last."""
     return row.median_us or math.inf
+
+
+def option(options: str, name: str) -> str:
+    """The value of `name` in a row's options, such as "splits=4 algorithm=gemm", or ""."""
+    return dict(word.partition("=")[::2] for word in options.split()).get(name, "")
 
 
 def is_vendor(implementation: str) -> bool:

@@ -6,6 +6,7 @@ These are times of the simulator on this CPU. They say nothing about the kernel'
 import contextlib
 import platform
 import time
+import timeit
 import tracemalloc
 from collections.abc import Callable
 
@@ -37,12 +38,7 @@ def convolution(batch: int, *, checked: bool = False, traced: bool = False) -> C
 
 def seconds(run: Callable[[], None], repeats: int) -> float:
     """The least processor time of several runs, which other programs disturb the least."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        run()
-        times.append(time.process_time() - start)
-    return min(times)
+    return min(timeit.repeat(run, timer=time.process_time, number=1, repeat=repeats))
 
 
 def peak_megabytes(run: Callable[[], None]) -> float:

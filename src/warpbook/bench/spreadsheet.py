@@ -1,6 +1,5 @@
 """Read a CSV file, as we wrote it or as a spreadsheet saved it again."""
 
-import codecs
 import csv
 import io
 import re
@@ -8,6 +7,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
+
+from warpbook.files import decode
 
 MAX_FILE_BYTES = 20_000_000
 DELIMITERS = ",;\t|"
@@ -28,15 +29,9 @@ def read_text(path: Path) -> str:
     if not path.is_file():
         raise RunError(f"{path}: there is no such file.")
     refuse_too_large(path)
-    data = path.read_bytes()
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
-    if b"\0" in data:
+    if "\0" in (text := decode(path.read_bytes())):
         raise RunError(f"{path}: this is not a text file. From a spreadsheet, save it as CSV.")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")  # Excel's plain "CSV" on Windows
+    return text
 
 
 def read_cells(path: Path, required: Collection[str] = ()) -> tuple[pd.DataFrame, str]:
@@ -64,7 +59,7 @@ def read_cells(path: Path, required: Collection[str] = ()) -> tuple[pd.DataFrame
 
 def _split(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
     """The lines that hold anything, each as its number and its cells."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
         lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from warpbook.bench.rows import Row, as_table
 from warpbook.bench.runs import FORMAT, Run
+from warpbook.files import replace_file
 from warpbook.paths import KERNELS
 
 # Two decimals, never three: 1,150 from a spreadsheet could as well be a thousand times more.
@@ -44,10 +45,16 @@ def save(
     folder: Path, meta: Mapping[str, Any], rows: Iterable[Row], tables: Mapping[str, pd.DataFrame]
 ) -> None:
     """Write or update a run. run.json goes last, so it never promises more than is there."""
-    _replace(folder / "timings.csv", format_timings(as_table(rows)))
-    for name, table in tables.items():
-        _replace(folder / f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))
-    _replace(folder / "run.json", json.dumps({"format": FORMAT, **meta}, indent=2) + "\n")
+    files = {
+        "timings.csv": format_timings(as_table(rows)),
+        **{
+            f"{name}.csv": each.to_csv(index=False, lineterminator="\n")
+            for name, each in tables.items()
+        },
+        "run.json": json.dumps({"format": FORMAT, **meta}, indent=2) + "\n",
+    }
+    for name, text in files.items():
+        replace_file(folder / name, text.encode())
 
 
 def format_timings(timings: pd.DataFrame) -> str:
@@ -56,12 +63,6 @@ def format_timings(timings: pd.DataFrame) -> str:
         for name, pattern in NUMBER_FORMATS.items()
     }
     return timings.assign(**numbers).to_csv(index=False, lineterminator="\n")
-
-
-def _replace(file: Path, text: str) -> None:
-    partial = file.with_suffix(".partial")
-    partial.write_bytes(text.encode("utf-8"))
-    partial.replace(file)
 
 
 def source_hashes(kernels: Path = KERNELS) -> dict[str, str]:

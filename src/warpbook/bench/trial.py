@@ -13,7 +13,7 @@ from warpbook.ops.accuracy import relative_error
 from warpbook.ops.limits import CardTooOld
 from warpbook.runtime import gpu
 from warpbook.runtime.devices import current_device
-from warpbook.runtime.timer import Timing, Work, time_calls
+from warpbook.runtime.timer import Action, Timing, time_calls
 
 ERROR_LIMITS = {"int32": 0.0, "fp32": 1e-4, "tf32": 1e-2}
 INTEGER_POISON = 0x5EEDBAD
@@ -43,24 +43,25 @@ STATUS_OF = {
 
 
 @dataclass(frozen=True)
-class Launch:
+class Prepared:
     """An implementation with all its buffers in place.
 
     `run` only puts work on the current stream, so that it can be captured in a CUDA graph, and
     that work fills `output`.
     """
 
-    run: Work
+    run: Action
     output: Any
     workspace_bytes: int | None = 0  # None: a library that does not say
+    algorithm: str = ""  # the name of our plan
 
 
-Timer = Callable[[Sequence[Work]], Timing]
+Timer = Callable[[Sequence[Action]], Timing]
 
 
 def trial(
     row: Row,
-    prepare: Callable[[], Launch],
+    prepare: Callable[[], Prepared],
     expected: Any,
     copies: int = 1,
     timer: Timer = time_calls,
@@ -71,16 +72,18 @@ def trial(
     often, should copy its inputs each time, and the timed calls take the copies in turn.
     """
     try:
-        launch = prepare()
-        error = checked_error(launch, expected)
-        row = replace(row, rel_error=error, workspace_bytes=launch.workspace_bytes)
+        prepared = prepare()
+        error = checked_error(prepared, expected)
+        row = replace(row, rel_error=error, workspace_bytes=prepared.workspace_bytes)
+        if prepared.algorithm not in ("", row.implementation):
+            row = replace(row, options=f"{row.options} algorithm={prepared.algorithm}".strip())
         limit = ERROR_LIMITS[row.math]
         if not math.isfinite(error):
             return replace(row, status="wrong", note="the output holds NaN, or was not all written")
         if error > limit:
             return replace(row, status="wrong", note=f"error {error:.1e} is above {limit:g}")
-        launches = [launch, *(prepare() for _ in range(copies - 1))]
-        timing = timer([each.run for each in launches])
+        copied = [prepared, *(prepare() for _ in range(copies - 1))]
+        timing = timer([each.run for each in copied])
     except Exception as exception:
         if not (outcome := explain(exception)):
             raise
@@ -90,12 +93,12 @@ def trial(
     )
 
 
-def checked_error(launch: Launch, expected: Any) -> float:
+def checked_error(prepared: Prepared, expected: Any) -> float:
     """The error of one run. The poison keeps an earlier, right answer from standing in for it."""
-    is_float = np.issubdtype(launch.output.dtype, np.floating)
-    launch.output[...] = np.nan if is_float else INTEGER_POISON
-    launch.run()
-    return relative_error(launch.output, expected)
+    is_float = np.issubdtype(prepared.output.dtype, np.floating)
+    prepared.output[...] = np.nan if is_float else INTEGER_POISON
+    prepared.run()
+    return relative_error(prepared.output, expected)
 
 
 def explain(exception: Exception) -> tuple[str, str] | None:

@@ -27,7 +27,7 @@ def check(name: str) -> None:
         path.write_bytes(exercise.starter.read_bytes())
     try:
         answer = sources.read_file(path)
-    except CompileError as error:  # not UTF-8
+    except CompileError as error:  # not text
         announce(name, Verdict("compile_error", str(error)))
         return
     text = answer.written[answer.main]

@@ -1,19 +1,24 @@
 """A lesson's times: measured now if there is a GPU, and otherwise read from the recorded run."""
 
+import atexit
+import functools
 import html
 import math
+import shutil
+import tempfile
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from warpbook.bench.measure import problems
+from warpbook.bench import experiments
+from warpbook.bench.measure import measure_all, measure_case, problems
 from warpbook.bench.ratios import best_fp32, select
 from warpbook.bench.rows import Row, as_table, is_vendor
 from warpbook.bench.runs import Run, default_run
-from warpbook.bench.steps import on_gpu
-from warpbook.lessons import live
+from warpbook.runtime.devices import on_gpu
 from warpbook.views import style
 from warpbook.views.ladder import SPREAD_NOTE, STATUS_WORDS, ladder
 from warpbook.views.tables import Table
@@ -31,11 +36,11 @@ def times(
     float32 accuracy. A convolution is in NCHW unless `data_format` says otherwise. The vendor has
     no CHWN, and runs in NCHW beside it.
     """
-    arguments = live.bench_arguments(experiment, case, data_format)
-    measured_now = on_gpu()
-    run = (
-        live.measure_case(experiment, arguments, implementations) if measured_now else default_run()
-    )
+    if not (case_rows := experiments.load(experiment).case):
+        raise ValueError(f"The experiment {experiment!r} has no timed cases")
+    pending, measured_now = case_rows(case, data_format.upper() or "NCHW"), on_gpu()
+    wanted = {name.split()[0] for name in implementations}
+    run = measure_case(pending, wanted) if measured_now else default_run()
     rows = select(run.timings, experiment=experiment, case=case)
     chosen = {name: _row_of(name, rows, data_format or "NCHW") for name in implementations}
     if absent := [name for name, row in chosen.items() if row is None]:
@@ -124,11 +129,19 @@ def measurements(*experiments: str) -> Run:
 
     On a GPU it is a quick run, which leaves some cases out. With no names it has only the ceilings.
     """
-    run = live.measure_experiments(experiments) if on_gpu() else default_run()
+    run = _quick_run(experiments) if on_gpu() else default_run()
     print(_origin(run, on_gpu()))
     for problem in problems(run):
         print(f"Problem in this run: {problem}")
     return run
+
+
+@functools.cache
+def _quick_run(names: tuple[str, ...]) -> Run:
+    """In a folder that lasts as long as this process."""
+    folder = tempfile.mkdtemp(prefix="warpbook-lesson-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return measure_all(Path(folder), quick=True, progress=lambda line: None, only=names)
 
 
 def _origin(run: Run, measured_now: bool) -> str:

@@ -83,7 +83,7 @@ def _plan(device: Device, shape: ConvShape, kernel: str, splits: int | None) -> 
     launch = _load(kernel, shape, MAX_SPLITS=8 if splits <= 8 else MAX_SPLITS)
     block, shared_bytes = (GROUP, splits), splits * TILE * TILE * 4
     sizes = (shape.c, pixels, shape.k)
-    return Plan(0, lambda x, w, y, _: launch(tiles, block, (x, w, y, *sizes), shared_bytes))
+    return Plan(kernel, 0, lambda x, w, y, _: launch(tiles, block, (x, w, y, *sizes), shared_bytes))
 
 
 def _load(kernel: str, shape: ConvShape, **defines: int) -> Kernel:
@@ -116,4 +116,6 @@ def _plan_tensor(device: Device, shape: ConvShape, splits: int | None) -> Plan:
     many_short_sums = shape.c <= 256 and filter_tiles * pixel_tiles > 8 * device.sm_count
     launch = _load("splitk_tensor", shape, MAX_WARPS=16 if splits > 8 or many_short_sums else 8)
     sizes = (shape.n, shape.c, pixels, shape.k, down)
-    return Plan(0, lambda x, w, y, _: launch(grid, block, (x, w, y, *sizes), shared_bytes))
+    return Plan(
+        "splitk_tensor", 0, lambda x, w, y, _: launch(grid, block, (x, w, y, *sizes), shared_bytes)
+    )

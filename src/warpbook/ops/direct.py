@@ -16,4 +16,4 @@ def plan_direct(shape: ConvShape, data_format: str) -> Plan:
     def run(x: Array, w: Array, y: Array, workspace: Array) -> None:
         kernel(blocks, _THREADS, (x, w, y, *shape))
 
-    return Plan(0, run)
+    return Plan("direct", 0, run)

@@ -1,14 +1,13 @@
 """Batched vector-matrix products: c + a·b for each entry of a batch."""
 
 import functools
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from warpbook.ops.call import Call, check_choice
 from warpbook.ops.limits import check_axes
-from warpbook.ops.plan import ceil_div
+from warpbook.ops.plan import Plan, ceil_div
 from warpbook.runtime import interop
 from warpbook.runtime.base import Array
 from warpbook.runtime.devices import Device, current_device
@@ -34,13 +33,6 @@ class GemvShape(NamedTuple):
     k: int
     n: int
     order: str  # "row" if b's rows are contiguous, "column" if its columns are
-
-
-class GemvPlan(NamedTuple):
-    """`run(a, b, c, y, workspace)` sets y = c + a·b. `c` may be None, and `b` is `stored`."""
-
-    workspace_bytes: int
-    run: Callable[[Array, Array, Array, Array, Array], None]
 
 
 def gemv(a: Any, b: Any, c: Any = None, kernel: str = "auto") -> Any:
@@ -72,7 +64,7 @@ def stored(b: Array, order: str) -> Array:
     return b if order == "row" else b.swapaxes(-1, -2)
 
 
-def plan(shape: GemvShape, kernel: str = "auto", aligned: bool = True) -> GemvPlan:
+def plan(shape: GemvShape, kernel: str = "auto", aligned: bool = True) -> Plan:
     """The launches for one shape on the current device. `aligned`: b starts on 16 bytes."""
     return _plan(current_device(), shape, kernel, aligned)
 
@@ -103,11 +95,13 @@ def _memory_order(b: Array) -> str:
 
 
 @functools.lru_cache(maxsize=1024)
-def _plan(device: Device, shape: GemvShape, kernel: str, aligned: bool) -> GemvPlan:
+def _plan(device: Device, shape: GemvShape, kernel: str, aligned: bool) -> Plan:
     if kernel in ("thread_per_column", "warp_per_column"):
         launch = own_kernel(_file(kernel), kernel)
         sizes = (shape.k, shape.n)
-        return GemvPlan(0, lambda a, b, c, y, _: launch(shape.batch, (32, 8), (a, b, c, y, *sizes)))
+        return Plan(
+            kernel, 0, lambda a, b, c, y, _: launch(shape.batch, (32, 8), (a, b, c, y, *sizes))
+        )
     contiguous_length = shape.n if shape.order == "row" else shape.k
     width = 4 if aligned and contiguous_length % 4 == 0 else 1
     cut = _cut_rows if shape.order == "row" else _cut_columns
@@ -161,13 +155,13 @@ def _part_length(k: int, parts_wanted: int, pass_length: int) -> int:
     return ceil_div(passes, parts_wanted) * pass_length
 
 
-def _plan_tuned(shape: GemvShape, width: int, cut: Cut) -> GemvPlan:
+def _plan_tuned(shape: GemvShape, width: int, cut: Cut) -> Plan:
     launch = own_kernel(_file(cut.kernel), cut.kernel, WIDTH=width, IN_FLIGHT=IN_FLIGHT[width])
     parts, outputs = ceil_div(shape.k, cut.part_length), shape.batch * shape.n
     sizes = (shape.batch, shape.k, shape.n, *cut.further_args, cut.part_length)
     if parts == 1:
-        return GemvPlan(
-            0, lambda a, b, c, y, _: launch(cut.blocks, cut.block, (a, b, c, y, *sizes))
+        return Plan(
+            cut.kernel, 0, lambda a, b, c, y, _: launch(cut.blocks, cut.block, (a, b, c, y, *sizes))
         )
     add_parts = own_kernel("gemv/add_parts.cu", "add_parts")
 
@@ -175,4 +169,4 @@ def _plan_tuned(shape: GemvShape, width: int, cut: Cut) -> GemvPlan:
         launch((cut.blocks, parts), cut.block, (a, b, None, workspace, *sizes))
         add_parts(outputs, WARP, (workspace, c, y, parts))
 
-    return GemvPlan(4 * parts * outputs, run)
+    return Plan(cut.kernel, 4 * parts * outputs, run)

@@ -97,7 +97,7 @@ def _plan_teaching(m: int, n: int, k: int, kernel: str) -> Plan:
             grid = (ceil_div(n, tile), ceil_div(rows, tile))
             launch(grid, (SIDE, SIDE), (a[top:], b, c[top:], rows, n, k))
 
-    return Plan(0, run)
+    return Plan(kernel, 0, run)
 
 
 def _panels(m: int, n: int, k: int) -> int:
@@ -131,4 +131,4 @@ def _plan_byte_planes(device: Device, m: int, n: int, k: int) -> Plan:
         args = (workspace, c, m, n, k, steps_per_part)
         multiply(grid, (32, warps), args, STAGES * warps * PANEL_BYTES)
 
-    return Plan(panels * PANEL_BYTES, run)
+    return Plan("byte_planes", panels * PANEL_BYTES, run)

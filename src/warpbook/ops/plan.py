@@ -1,11 +1,12 @@
-"""What every 3×3 convolution kernel shares: the shape, the data formats and the plan."""
+"""What the operations share: a convolution's shape and data formats, and the plan."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from warpbook.runtime.base import Array
+from warpbook.runtime.launcher import Launcher, Step
 
 DATA_FORMATS = ("NCHW", "NHWC", "CHWN")
+X, W, Y, WORKSPACE = range(4)  # a convolution's arrays, as its plan takes them
 
 
 class ConvShape(NamedTuple):
@@ -26,18 +27,24 @@ class ConvShape(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """A convolution of one shape, compiled for the current device.
+    """An operation on one shape, compiled for the current device. `name` is its algorithm.
 
-    `run(x, w, y, workspace)` only launches. Its arrays are the device's: contiguous, 16-byte
-    aligned float32, and `workspace_bytes` uninitialised bytes (None will do for none).
+    `run(*operands, result, workspace)` only launches. Its arrays are the device's: contiguous and
+    16-byte aligned, and `workspace_bytes` uninitialised bytes (None will do for none).
 
-    Some plans on a GPU also have `run_at`, which takes a stream's handle and those four arrays'
-    addresses, and says whether it launched.
+    Some plans on a GPU also have `run_at`, which takes a stream's handle and those arrays'
+    addresses.
     """
 
+    name: str
     workspace_bytes: int
-    run: Callable[[Array, Array, Array, Array], None]
-    run_at: Callable[[int, int, int, int, int], bool] | None = None
+    run: Callable[..., None]
+    run_at: Callable[..., None] | None = None
+
+    @classmethod
+    def of_steps(cls, name: str, workspace_bytes: int, steps: Sequence[Step]) -> "Plan":
+        launcher = Launcher(steps)
+        return cls(name, workspace_bytes, launcher, launcher.at if launcher.on_gpu else None)
 
 
 def ceil_div(size: int, step: int) -> int:

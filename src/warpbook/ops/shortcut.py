@@ -2,7 +2,7 @@
 
 `Call` takes arrays of any kind, type and layout, and that costs the CPU more time than a tuned
 kernel costs the GPU. Contiguous float32 arrays of CuPy or PyTorch on the current GPU need none of
-it. Whatever is out of the ordinary, errors included, gets None here and is left to `Call`.
+it. Whatever is out of the ordinary gets None here and is left to `Call`.
 """
 
 import sys
@@ -13,7 +13,7 @@ import numpy as np
 
 from warpbook.ops.plan import Plan
 from warpbook.runtime.devices import current_device
-from warpbook.runtime.gpu import Gpu
+from warpbook.runtime.gpu import Gpu, explain
 from warpbook.runtime.streams import torch_stream
 
 Shape = tuple[int, ...]
@@ -58,9 +58,10 @@ def _with_torch(torch: Any, x: Any, w: Any, planner: Planner) -> Any:
     except (torch.cuda.OutOfMemoryError, AttributeError):
         return None
     try:
-        return y if plan.run_at(stream, x_at, w_at, y.data_ptr(), workspace) else None
+        _run(plan.run_at, stream, x_at, w_at, y.data_ptr(), workspace)
     finally:
         torch.cuda.caching_allocator_delete(workspace)  # only later work on this stream reuses it
+    return y
 
 
 def _with_cupy(cupy: Any, x: Any, w: Any, planner: Planner) -> Any:
@@ -78,4 +79,12 @@ def _with_cupy(cupy: Any, x: Any, w: Any, planner: Planner) -> Any:
         y, workspace = cupy.ndarray(result_shape, _FLOAT32), cupy.cuda.alloc(plan.workspace_bytes)
     except cupy.cuda.memory.OutOfMemoryError:
         return None
-    return y if plan.run_at(stream.ptr, x_at, w_at, y.data.ptr, workspace.ptr) else None
+    _run(plan.run_at, stream.ptr, x_at, w_at, y.data.ptr, workspace.ptr)
+    return y
+
+
+def _run(run_at: Callable[..., None], *handles: int) -> None:
+    try:
+        run_at(*handles)
+    except RuntimeError as error:
+        raise explain(error) or error from None

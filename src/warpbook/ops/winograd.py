@@ -24,7 +24,8 @@ def fused_kernel(layout: str, data_format: str = "CHWN") -> Kernel:
 
 def plan_winograd(shape: ConvShape, data_format: str, layout: str = "sts64") -> Plan:
     shared_bytes = (64 if layout == "sts64_compact" else 48) * 1024
-    return plan_fused(shape, data_format, fused_kernel(layout, data_format), shared_bytes)
+    fused = fused_kernel(layout, data_format)
+    return plan_fused(shape, data_format, fused, shared_bytes)._replace(name=layout)
 
 
 def plan_fused(
@@ -44,4 +45,4 @@ def plan_fused(
         transform(ceil_div(channels * filters, THREADS), THREADS, (w, u, shape.c, shape.k))
         fused(blocks, THREADS, (x, u, y, *shape), shared_bytes)
 
-    return Plan(channels * 16 * filters * 4, run)
+    return Plan("fused", channels * 16 * filters * 4, run)

@@ -12,7 +12,7 @@ from warpbook.runtime.driver import find_card
 from warpbook.runtime.gpu import Gpu, import_cupy
 from warpbook.runtime.simulated import Simulator, checked
 
-__all__ = ["Device", "checked", "current_device", "device", "gpu_present"]
+__all__ = ["Device", "checked", "current_device", "device", "gpu_present", "on_gpu"]
 
 _choice: ContextVar[str | None] = ContextVar("device", default=None)
 _gpu = functools.cache(Gpu)
@@ -40,6 +40,10 @@ def current_device() -> Device:
             "Use 'auto' or 'simulator' to run without one."
         )
     return _simulator()
+
+
+def on_gpu() -> bool:
+    return current_device().name == "gpu"
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from warpbook.errors import CompileError
+from warpbook.files import decode
 from warpbook.paths import KERNELS
 
 _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)"([^"\n]+)"', re.MULTILINE)
@@ -63,12 +64,8 @@ def _add_file(sources: Sources, path: Path, home: Path) -> str:
         name = f"other/{name}"
     if name not in sources.paths:
         sources.paths[name] = path
-        try:
-            text = path.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = error.object[: error.start].count(b"\n") + 1
-            message = f"{name}({line}): this file is not UTF-8. Save it as UTF-8."
-            raise CompileError(message, str(path), line) from None
+        if "\0" in (text := decode(path.read_bytes())):
+            raise CompileError(f"{name} is not a text file. Save it as plain text.", str(path))
         _add(sources, name, text, path.parent, home)
     return name
 

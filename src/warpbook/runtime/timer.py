@@ -1,20 +1,22 @@
-"""Time GPU work: device events around replays of a CUDA graph.
+"""The two clocks: the GPU's, which is device events around replays of a graph, and the CPU's.
 
-A graph takes Python and the launch calls out of the measurement. It holds enough calls to last
-about a millisecond, so that the cost of the replay itself is spread thin.
+A CUDA graph takes Python and the launch calls out of the measurement. It holds enough calls to
+last about a millisecond, so that the cost of the replay itself is spread thin.
 """
 
 import math
+import timeit
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from warpbook.errors import SetupError
 from warpbook.runtime.devices import current_device
 
-Work = Callable[[], object]
-Capture = Callable[[Work], Work]  # records work as a graph; the result replays it
+Action = Callable[[], object]
+Capture = Callable[[Action], Action]  # records work as a graph; the result replays it
 
 _GRAPH_US = 1000
 _MAX_CALLS = 200
@@ -26,9 +28,13 @@ class Timing(NamedTuple):
     p10_us: float
     p90_us: float
 
+    @classmethod
+    def of(cls, samples_us: Sequence[float]) -> "Timing":
+        return cls(*np.percentile(samples_us, [50, 10, 90]).tolist())
+
 
 def time_calls(
-    calls: Work | Sequence[Work], budget_ms: float = 15, capture: Capture | None = None
+    calls: Action | Sequence[Action], budget_ms: float = 15, capture: Capture | None = None
 ) -> Timing:
     """The time of one call. Several calls take turns, which is how buffers are rotated.
 
@@ -49,14 +55,14 @@ def time_calls(
     cuda.Device().synchronize()  # the inputs were made on another stream
     with cuda.Stream(non_blocking=True):
         repeat(1)  # compiles, loads and allocates, none of which a graph may do
-        round_us = min(_replay(cuda, capture(lambda: repeat(1)), 2))
+        round_us = min(event_times(capture(lambda: repeat(1)), 2))
         rounds = max(1, min(math.ceil(_GRAPH_US / round_us), _MAX_CALLS // len(turns)))
         samples = max(_MIN_SAMPLES, math.ceil(1000 * budget_ms / (rounds * round_us)))
-        times = _replay(cuda, capture(lambda: repeat(rounds)), samples)
-    return Timing(*(np.percentile(times, [50, 10, 90]) / (rounds * len(turns))).tolist())
+        times = event_times(capture(lambda: repeat(rounds)), samples)
+    return Timing.of([each / (rounds * len(turns)) for each in times])
 
 
-def _capture(work: Work) -> Work:
+def _capture(work: Action) -> Action:
     stream = current_device().xp.cuda.get_current_stream()
     stream.begin_capture()
     try:
@@ -66,11 +72,22 @@ def _capture(work: Work) -> Work:
     return graph.launch
 
 
-def _replay(cuda: Any, replay: Work, samples: int) -> list[float]:
-    """Microseconds for each replay. A first, untimed one warms up and keeps the GPU busy."""
+def event_times(action: Action, samples: int) -> list[float]:
+    """The GPU's microseconds for each turn. A first, untimed one warms up and keeps the GPU busy.
+
+    Without a graph, that suits only work so long that the host stays ahead of it.
+    """
+    cuda = current_device().xp.cuda
     events = [cuda.Event() for _ in range(samples + 1)]
     for event in events:
-        replay()
+        action()
         event.record()
     events[-1].synchronize()
-    return [1000 * cuda.get_elapsed_time(*events[i : i + 2]) for i in range(samples)]
+    return [1000 * cuda.get_elapsed_time(*pair) for pair in pairwise(events)]
+
+
+def time_on_host(action: Action, samples: int, before: Action = lambda: None) -> Timing:
+    """The time until `action` returns, on the CPU's clock. `before` runs untimed, each time."""
+    return Timing.of(
+        [1e6 * each for each in timeit.repeat(action, before, number=1, repeat=samples)]
+    )

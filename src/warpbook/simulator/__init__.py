@@ -11,17 +11,17 @@ A launch passes through the modules in this order:
 """
 
 from warpbook.simulator.budget import LaunchTooLarge, limits
-from warpbook.simulator.observer import Access, Launch, Observer
+from warpbook.simulator.observer import Access, Observer, Outline
 from warpbook.simulator.program import Program
 from warpbook.simulator.syntax import Instruction, Location
 
 __all__ = [
     "Access",
     "Instruction",
-    "Launch",
     "LaunchTooLarge",
     "Location",
     "Observer",
+    "Outline",
     "Program",
     "limits",
 ]

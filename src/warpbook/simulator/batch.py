@@ -17,7 +17,7 @@ import numpy as np
 
 from warpbook.simulator.faults import Fault, Sources
 from warpbook.simulator.memory import GlobalMemory, SharedLayout
-from warpbook.simulator.observer import Launch, Observer
+from warpbook.simulator.observer import Observer, Outline
 from warpbook.simulator.syntax import WARP, Array, Dim3, Instruction, Unsupported
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ POISON = 0xFF  # fills fresh shared and local memory: NaN as a float, -1 as an i
 class Context:
     """What all the batches of one launch share."""
 
-    launch: Launch
+    launch: Outline
     memory: GlobalMemory
     shared: SharedLayout
     local_bytes: int

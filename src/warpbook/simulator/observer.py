@@ -12,7 +12,7 @@ from warpbook.simulator.syntax import Array, Dim3, Instruction
 
 
 @dataclass(frozen=True)
-class Launch:
+class Outline:
     """What is about to run."""
 
     kernel: str
@@ -41,7 +41,7 @@ class Access:
 class Observer(Protocol):
     """Hears everything that a launch executes, in order."""
 
-    def launch(self, launch: Launch) -> None:
+    def launch(self, launch: Outline) -> None:
         """A launch begins."""
 
     def batch(self, blocks: range) -> None:

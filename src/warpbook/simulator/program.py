@@ -15,7 +15,7 @@ from warpbook.simulator.faults import Sources
 from warpbook.simulator.instructions.operands import constant
 from warpbook.simulator.kernel import Kernel
 from warpbook.simulator.memory import GlobalMemory, Region, SharedLayout, window_base
-from warpbook.simulator.observer import Launch, Observer
+from warpbook.simulator.observer import Observer, Outline
 from warpbook.simulator.parser import Declaration, parse_module, parse_number
 from warpbook.simulator.races import RaceDetector
 from warpbook.simulator.scheduler import Scheduler
@@ -79,7 +79,9 @@ class Program:
             if region.space != "param"
         }
         shared_bytes = sum(symbol.size for symbol in kernel.shared) + shared_mem
-        launch = Launch(name, grid, block, shared_bytes, kernel.instructions, arrays, shared.arrays)
+        launch = Outline(
+            name, grid, block, shared_bytes, kernel.instructions, arrays, shared.arrays
+        )
         context = Context(
             launch, global_memory, shared, kernel.local_bytes, self._sources, check, observer
         )

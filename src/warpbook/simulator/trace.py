@@ -10,7 +10,7 @@ import numpy as np
 
 from warpbook.simulator import banks, sectors
 from warpbook.simulator.banks import IDLE
-from warpbook.simulator.observer import Access, Launch
+from warpbook.simulator.observer import Access, Outline
 from warpbook.simulator.syntax import WARP, Array, Dim3, Instruction
 
 SAMPLE_BYTES = 32 << 20  # of addresses, for one launch
@@ -110,7 +110,7 @@ class Tracer:
             total.update(self._counts.get(instruction.index))
         return Counts(**total)
 
-    def launch(self, launch: Launch) -> None:
+    def launch(self, launch: Outline) -> None:
         self.instructions = launch.instructions
         self.arrays = {
             "shared": launch.shared_arrays,

@@ -12,9 +12,9 @@ from IPython.display import HTML, display
 from matplotlib.figure import Figure
 
 from warpbook.bench import claims
-from warpbook.bench.measure import Check
+from warpbook.bench.provenance import warnings
 from warpbook.bench.runs import Run
-from warpbook.bench.steps import warnings
+from warpbook.bench.verification import Check
 from warpbook.views import sections, style
 from warpbook.views.section import NotMeasured, Section
 from warpbook.views.tables import Table, with_code

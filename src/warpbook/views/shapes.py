@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from warpbook.bench.paper import PAPER_CASES, case_label
-from warpbook.bench.ratios import fastest, select
+from warpbook.bench.ratios import fastest, select, versus
 from warpbook.bench.rows import is_vendor
 from warpbook.bench.runs import Run
 from warpbook.views import style
@@ -49,18 +49,8 @@ def why_absent(rows: pd.DataFrame) -> str:
     return " or ".join(STATUS_WORDS.get(s, s) for s in rows["status"].unique()) or "not measured"
 
 
-def ratio(baseline: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
-    """The speed-up and its spread on each case where both tables, indexed by case, have a time."""
-    columns = {
-        "low": baseline["p10_us"] / ours["p90_us"],
-        "middle": baseline["median_us"] / ours["median_us"],
-        "high": baseline["p90_us"] / ours["p10_us"],
-    }
-    return pd.DataFrame(columns).dropna(subset="middle")
-
-
 def paper_ratio(run: Run, implementation: str, baseline: str) -> pd.DataFrame:
-    return ratio(fastest(paper_rows(run, baseline)), fastest(paper_rows(run, implementation)))
+    return versus(fastest(paper_rows(run, implementation)), fastest(paper_rows(run, baseline)))
 
 
 def whiskers(values: pd.DataFrame) -> np.ndarray:

@@ -17,6 +17,7 @@ import pandas as pd
 from warpbook import paths
 from warpbook.bench import claims
 from warpbook.bench.runs import Run, default_run
+from warpbook.files import replace_file
 from warpbook.views import sections, style
 from warpbook.views.report import joined_table
 from warpbook.views.section import NotMeasured, Section
@@ -104,7 +105,7 @@ def outdated(checkout: Path, run: Run) -> Iterator[tuple[Path, str]]:
 
 def rewrite(checkout: Path, run: Run) -> None:
     for page, text in list(outdated(checkout, run)):  # a mistake on any page changes none
-        page.write_bytes(text.encode("utf-8"))
+        replace_file(page, text.encode("utf-8"))
         print(f"Updated {page.relative_to(checkout)}")
 
 

@@ -5,7 +5,8 @@ import argparse
 import numpy as np
 import pytest
 
-from warpbook.bench import cases, cublas, experiments
+from warpbook.bench import experiments
+from warpbook.bench.baselines import cublas
 from warpbook.bench.rows import is_vendor
 from warpbook.ops import conv1x1, gemv, matmul
 from warpbook.runtime import devices
@@ -35,7 +36,7 @@ def test_the_check_covers_every_kernel(name, kernels):
     ],
 )
 def test_work_of_a_case(experiment, case, work):
-    assert cases.work(experiment, case) == work
+    assert experiments.work(experiment, case) == work
 
 
 @pytest.mark.gpu

@@ -2,10 +2,11 @@
 
 import importlib
 import pkgutil
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from warpbook.bench.experiment import Experiment
+    from warpbook.bench.experiment import Experiment, Work
 
 
 def names() -> list[str]:
@@ -19,3 +20,18 @@ def load(name: str) -> "Experiment":
     if name not in names():
         raise ValueError(f"There is no experiment {name!r}. There are: {', '.join(names())}.")
     return importlib.import_module(f"{__name__}.{name}").EXPERIMENT
+
+
+def chosen(only: Iterable[str] | None) -> "dict[str, Experiment]":
+    """Those that are named, or all."""
+    wanted = names() if only is None else [only] if isinstance(only, str) else only
+    return {name: load(name) for name in wanted}
+
+
+def work(name: str, case: str) -> "Work | None":
+    """None for an experiment that counts no work, and a case whose name does not give its size."""
+    try:
+        count = load(name).work
+        return count(case) if count else None
+    except ValueError:
+        return None

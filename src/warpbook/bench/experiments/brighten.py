@@ -1,7 +1,5 @@
 """The first lesson's kernel, out = gain · image, and what different stopwatches make of it."""
 
-import statistics
-import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,17 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from warpbook.bench.experiment import Experiment, positive
+from warpbook.bench.experiment import Experiment, positive, sizes_in
 from warpbook.bench.inputs import normal
 from warpbook.bench.rows import Row
-from warpbook.bench.trial import Launch, checked_error, trial
+from warpbook.bench.trial import Prepared, checked_error, trial
 from warpbook.ops.call import check_size
 from warpbook.ops.plan import ceil_div
 from warpbook.runtime.devices import current_device
 from warpbook.runtime.module import own_kernel
-from warpbook.runtime.timer import time_calls
+from warpbook.runtime.timer import time_calls, time_on_host
 
 FILES = {"down_columns": "brighten/1_down_columns.cu", "along_rows": "brighten/2_along_rows.cu"}
+CASE = "H{}_W{}"
 GAIN = 1.5
 BLOCK = (32, 8)
 SIDE = 4096  # the image and the result take 134 MB, which is more than an L2 cache holds
@@ -28,23 +27,23 @@ CHECK_LIMIT = 1e-7
 STOPWATCH_REPEATS = 5
 
 
-def launch(name: str, image: Any) -> Launch:
+def launch(name: str, image: Any) -> Prepared:
     xp = current_device().xp
     out = xp.empty_like(image)
     if name == "cupy":
-        return Launch(lambda: xp.multiply(image, np.float32(GAIN), out=out), out)
+        return Prepared(lambda: xp.multiply(image, np.float32(GAIN), out=out), out)
     height, width = image.shape
     x, y = (height, width) if name == "down_columns" else (width, height)
     grid = (ceil_div(x, BLOCK[0]), ceil_div(y, BLOCK[1]))
     kernel = own_kernel(FILES[name], name)
-    return Launch(partial(kernel, grid, BLOCK, (image, out, GAIN, height, width)), out)
+    return Prepared(partial(kernel, grid, BLOCK, (image, out, GAIN, height, width)), out)
 
 
 def rows(height: int, width: int) -> Iterator[Row]:
     image = normal(height, width)
     expected = GAIN * image.astype(np.float64)
     for name in (*FILES, "cupy"):
-        row = Row("brighten", f"H{height}_W{width}", name)
+        row = Row("brighten", CASE.format(height, width), name)
         yield trial(row, partial(launch, name, image), expected)
 
 
@@ -55,14 +54,7 @@ def stopwatches(quick: bool) -> dict[str, pd.DataFrame]:
     wait = current_device().xp.cuda.Device().synchronize
 
     def host_clock(*steps: Callable[[], object]) -> float:
-        samples = []
-        for _ in range(STOPWATCH_REPEATS):
-            wait()
-            start = time.perf_counter()
-            for step in steps:
-                step()
-            samples.append(1e6 * (time.perf_counter() - start))
-        return statistics.median(samples)
+        return time_on_host(lambda: [step() for step in steps], STOPWATCH_REPEATS, wait).median_us
 
     with_copies = (partial(image.set, on_host), brighten.run, brighten.output.get)
     medians = {
@@ -97,4 +89,5 @@ EXPERIMENT = Experiment(
     tables=stopwatches,
     add_arguments=add_arguments,
     bench=bench,
+    case=lambda case, data_format: rows(*sizes_in(case, CASE)),
 )

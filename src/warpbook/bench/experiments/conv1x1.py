@@ -6,19 +6,20 @@ from functools import partial
 
 import numpy as np
 
-from warpbook.bench import cases, cublas, cudnn, torch_conv
-from warpbook.bench.experiment import Experiment, positive
+from warpbook.bench.baselines import cublas, cudnn, torch_conv
+from warpbook.bench.experiment import Experiment, Work, positive
 from warpbook.bench.inputs import normal
-from warpbook.bench.paper import case_name
+from warpbook.bench.paper import case_name, parse_case
 from warpbook.bench.rows import Row, by_time
-from warpbook.bench.trial import Launch, checked_error, trial
+from warpbook.bench.trial import Prepared, checked_error, trial
 from warpbook.ops import conv1x1
 from warpbook.ops.limits import check_axes, runnable
 from warpbook.ops.plan import ConvShape
 from warpbook.runtime.devices import current_device
 
+SHAPE = ConvShape(n=1, c=1024, h=14, w=14, k=512)
 SPLITS = (1, 2, 4, 8, 16)
-LARGE_BATCH = cases.CONV1X1._replace(n=32)  # where there are tiles enough without splitting
+LARGE_BATCH = SHAPE._replace(n=32)  # where there are tiles enough without splitting
 CHECK_SHAPE = ConvShape(n=2, c=76, h=6, w=6, k=35)  # whole loads, but no whole tiles or shares
 CHECK_LIMIT = 2e-6
 CUDNN_ALGORITHMS = (
@@ -39,21 +40,21 @@ class Problem:
     def row(self, name: str, options: str = "") -> Row:
         return Row("conv1x1", case_name(self.shape), name, "NCHW", options=options)
 
-    def ours(self, kernel: str, splits: int | None = None) -> Launch:
+    def ours(self, kernel: str, splits: int | None = None) -> Prepared:
         plan = conv1x1.plan(self.shape, kernel, splits)
         y = self.xp.empty(self.expected.shape, np.float32)
-        return Launch(partial(plan.run, self.x, self.w, y, None), y)
+        return Prepared(partial(plan.run, self.x, self.w, y, None), y, algorithm=plan.name)
 
-    def cublas(self) -> Launch:
+    def cublas(self) -> Prepared:
         y = self.xp.empty(self.expected.shape, np.float32)
         x, out = (each.reshape(*each.shape[:2], -1) for each in (self.x, y))
-        return Launch(partial(cublas.gemm, self.w[:, :, 0, 0], x, out), y, None)
+        return Prepared(partial(cublas.gemm, self.w[:, :, 0, 0], x, out), y, None)
 
-    def cudnn(self, algorithm: str) -> Launch:
+    def cudnn(self, algorithm: str) -> Prepared:
         convolution = cudnn.Convolution(self.shape, algorithm, "NCHW", "fp32", size=1)
         y = self.xp.empty(self.expected.shape, np.float32)
         workspace = self.xp.empty(convolution.workspace_bytes, np.uint8)
-        return Launch(partial(convolution.run, self.x, self.w, y, workspace), y, workspace.size)
+        return Prepared(partial(convolution.run, self.x, self.w, y, workspace), y, workspace.size)
 
 
 def rows(shape: ConvShape, splits: Sequence[int]) -> Iterator[Row]:
@@ -74,7 +75,7 @@ def rows(shape: ConvShape, splits: Sequence[int]) -> Iterator[Row]:
 
 
 def measure(quick: bool) -> Iterator[Row]:
-    for shape in (cases.CONV1X1, LARGE_BATCH):
+    for shape in (SHAPE, LARGE_BATCH):
         yield from rows(shape, SPLITS)
 
 
@@ -85,7 +86,7 @@ def check() -> Iterator[tuple[str, float, float]]:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add, (n, c, height, _, k) = parser.add_argument, cases.CONV1X1
+    add, (n, c, height, _, k) = parser.add_argument, SHAPE
     add("-n", "--n", type=positive, default=n, help=f"images ({n})")
     add("-c", "--c", type=positive, default=c, help=f"input channels ({c})")
     add("-k", "--k", type=positive, default=k, help=f"filters ({k})")
@@ -108,10 +109,17 @@ def bench(args: Namespace) -> Iterator[Row]:
     return rows(shape, args.splits)
 
 
+def work(case: str) -> Work:
+    n, c, height, width, k = parse_case(case)
+    return Work.of_product(k, n * height * width, c)
+
+
 EXPERIMENT = Experiment(
     summary="Dense 1×1 convolution with split sums, beside cuBLAS, cuDNN and PyTorch",
     check=check,
     measure=measure,
     add_arguments=add_arguments,
     bench=bench,
+    case=lambda case, data_format: rows(parse_case(case), SPLITS),
+    work=work,
 )

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from warpbook.bench import cudnn, machine, torch_conv
-from warpbook.bench.experiment import Experiment, positive
+from warpbook.bench import machine
+from warpbook.bench.baselines import cudnn, torch_conv
+from warpbook.bench.experiment import Experiment, Work, positive
 from warpbook.bench.inputs import normal
-from warpbook.bench.paper import BATCHES, LAYERS, case_name, layer_shape
+from warpbook.bench.paper import BATCHES, LAYERS, case_name, layer_shape, parse_case
 from warpbook.bench.rows import Row, by_time
-from warpbook.bench.trial import Launch, Unsupported, checked_error, trial
+from warpbook.bench.trial import Prepared, Unsupported, checked_error, trial
 from warpbook.ops.call import check_size
 from warpbook.ops.conv3x3 import KERNEL_NAMES, filter_format, plan, reference, reorder
 from warpbook.ops.plan import DATA_FORMATS, ConvShape, Plan
@@ -61,20 +62,20 @@ class Problem:
     def row(self, implementation: str, math: str = "fp32") -> Row:
         return Row("conv3x3", case_name(self.shape), implementation, self.data_format, math)
 
-    def launch(self, conv: Plan | cudnn.Convolution, w: Any) -> Launch:
+    def launch(self, conv: Plan | cudnn.Convolution, w: Any) -> Prepared:
         xp = current_device().xp
         y = xp.empty(self.expected.shape, np.float32)
         workspace = xp.empty(conv.workspace_bytes, np.uint8)
-        return Launch(lambda: conv.run(self.x, w, y, workspace), y, conv.workspace_bytes)
+        return Prepared(lambda: conv.run(self.x, w, y, workspace), y, conv.workspace_bytes)
 
-    def ours(self, kernel: str) -> Launch:
+    def ours(self, kernel: str) -> Prepared:
         try:
             conv = plan(self.shape, kernel, self.data_format)
         except ValueError as refusal:  # such as a tensor-core kernel on an older card
             raise Unsupported(str(refusal)) from refusal
-        return self.launch(conv, self.w)
+        return replace(self.launch(conv, self.w), algorithm=conv.name)
 
-    def theirs(self, algorithm: str, math: str) -> Launch:
+    def theirs(self, algorithm: str, math: str) -> Prepared:
         conv = cudnn.Convolution(self.shape, algorithm, self.data_format, math)
         # The vendor gets its filters ready in the order that it likes best, outside its time.
         return self.launch(conv, reorder(self.w, "KCRS", conv.filter_format).copy())
@@ -152,10 +153,17 @@ def bench(args: Namespace) -> Iterator[Row]:
     return rows_in(shape, args.data_format or ("CHWN" if args.opencnn_csv else "NCHW"))
 
 
+def work(case: str) -> Work:
+    n, c, height, width, k = parse_case(case)
+    return Work.of_product(k, n * height * width, c, weights_per_pair=9)
+
+
 EXPERIMENT = Experiment(
     summary="3×3 convolution with padding 1 and stride 1, beside cuDNN and PyTorch",
     check=check,
     measure=measure,
     add_arguments=add_arguments,
     bench=bench,
+    case=lambda case, data_format: rows_in(parse_case(case), data_format),
+    work=work,
 )

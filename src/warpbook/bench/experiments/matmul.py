@@ -6,14 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from warpbook.bench import cases
-from warpbook.bench.experiment import Experiment, positive
+from warpbook.bench.experiment import Experiment, Work, positive, sizes_in
 from warpbook.bench.rows import Row
-from warpbook.bench.trial import Launch, checked_error, trial
+from warpbook.bench.trial import Prepared, checked_error, trial
 from warpbook.ops import matmul
 from warpbook.ops.limits import check_axes, runnable
 from warpbook.runtime.devices import current_device
 
+CASE = "M{}_N{}_K{}"
+SHAPE = (1025, 1031, 1035)
 CHECK_SHAPE = (35, 79, 19)
 
 
@@ -26,19 +27,21 @@ class Problem:
         self.a, self.b = self.xp.asarray(draw((m, k))), self.xp.asarray(draw((k, n)))
         self.expected = matmul.reference(self.a, self.b)
 
-    def launch(self, name: str) -> Launch:
+    def launch(self, name: str) -> Prepared:
         c = self.xp.empty_like(self.expected)
         if name == "cupy":
-            return Launch(partial(self.xp.matmul, self.a, self.b, out=c), c)
+            return Prepared(partial(self.xp.matmul, self.a, self.b, out=c), c)
         plan = matmul.plan(*self.shape, name)
         workspace = self.xp.empty(plan.workspace_bytes, np.uint8)
-        return Launch(partial(plan.run, self.a, self.b, c, workspace), c, plan.workspace_bytes)
+        return Prepared(
+            partial(plan.run, self.a, self.b, c, workspace), c, plan.workspace_bytes, plan.name
+        )
 
 
 def rows(m: int, n: int, k: int) -> Iterator[Row]:
     problem = Problem(m, n, k)
     for name in (*matmul.LADDER, "auto", "cupy"):
-        row = Row("matmul", cases.matmul_case(m, n, k), name, math="int32")
+        row = Row("matmul", CASE.format(m, n, k), name, math="int32")
         yield trial(row, partial(problem.launch, name), problem.expected)
 
 
@@ -50,7 +53,7 @@ def check() -> Iterator[tuple[str, float, float]]:
 
 def add_arguments(parser: ArgumentParser) -> None:
     meanings = ("rows of A", "columns of B", "terms in each sum")
-    for axis, size, meaning in zip("mnk", cases.MATMUL, meanings, strict=True):
+    for axis, size, meaning in zip("mnk", SHAPE, meanings, strict=True):
         parser.add_argument(
             f"-{axis}", f"--{axis}", type=positive, default=size, help=f"{meaning} ({size})"
         )
@@ -63,7 +66,9 @@ def bench(args: Namespace) -> Iterator[Row]:
 EXPERIMENT = Experiment(
     summary="int32 matrix product, beside CuPy's",
     check=check,
-    measure=lambda quick: rows(*cases.MATMUL),
+    measure=lambda quick: rows(*SHAPE),
     add_arguments=add_arguments,
     bench=bench,
+    case=lambda case, data_format: rows(*sizes_in(case, CASE)),
+    work=lambda case: Work.of_product(*sizes_in(case, CASE)),
 )

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from warpbook.bench import cublas, cusparse, mobilenet
-from warpbook.bench.experiment import Experiment, positive
+from warpbook.bench import mobilenet
+from warpbook.bench.baselines import cublas, cusparse
+from warpbook.bench.experiment import Experiment, Work, positive
 from warpbook.bench.inputs import normal
 from warpbook.bench.rows import Row, by_time
-from warpbook.bench.trial import Launch, checked_error, trial
+from warpbook.bench.trial import Prepared, checked_error, trial
 from warpbook.ops.call import check_size
 from warpbook.ops.sparse import SparseLayer, compile_sparse
 from warpbook.ops.sparse.blocking import Blocking
@@ -62,23 +63,29 @@ class Problem:
         xp = current_device().xp
         return xp.asarray(self.w, np.float64) @ self.x.astype(np.float64)
 
+    @cached_property
+    def cusparse_rows(self) -> dict[str, Row]:
+        return {name: self.measure(name, f"algorithm={name}") for name in cusparse.ALGORITHMS}
+
     def design(self, name: str) -> Design:
         if name == "tuned":
             return self.layer.design(self.n, self.side**2)
         return self.one_group if name == "one_group" else self.default
 
-    def launch(self, name: str, y: Any = None) -> Launch:
+    def launch(self, name: str, y: Any = None) -> Prepared:
         xp, x = current_device().xp, self.x
         y = xp.empty(self.expected.shape, np.float32) if y is None else y
         if name == "cublas":
-            return Launch(partial(cublas.gemm, xp.asarray(self.w), x, y), y)
+            return Prepared(partial(cublas.gemm, xp.asarray(self.w), x, y), y)
         if name == "csr":
-            return Launch(partial(Csr.of(self.w).multiply, x, y), y)
+            return Prepared(partial(Csr.of(self.w).multiply, x, y), y)
+        if name == "cusparse":
+            name = min(self.cusparse_rows, key=lambda each: by_time(self.cusparse_rows[each]))
         if name in cusparse.ALGORITHMS:
             product = cusparse.Product(Csr.of(self.w), x, y, name)
-            return Launch(product.run, y, product.workspace.size)
+            return Prepared(product.run, y, product.workspace.size)
         run = self.layer.launcher(self.design(name), overlap=name in OVERLAPPED)
-        return Launch(partial(run, x, None, y), y)
+        return Prepared(partial(run, x, None, y), y)
 
     def measure(self, name: str, options: object = "") -> Row:
         row = Row("sparse", self.case, name, "NCHW", "fp32", f"weights={self.origin} {options}")
@@ -92,10 +99,8 @@ class Problem:
                 self.layer.tune(self.x.reshape(self.n, -1, self.side, self.side))
             yield self.measure(name, self.design(name).blocking)
         yield self.measure("cublas")
-        tried = {name: self.measure(name, f"algorithm={name}") for name in cusparse.ALGORITHMS}
-        best = min(tried.values(), key=by_time)
-        yield replace(best, implementation="cusparse")
-        yield replace(tried["default"], implementation="cusparse_default")
+        yield replace(min(self.cusparse_rows.values(), key=by_time), implementation="cusparse")
+        yield replace(self.cusparse_rows["default"], implementation="cusparse_default")
 
 
 def seeded_layer(number: int, zeros: int = mobilenet.ZEROS) -> Problem:
@@ -121,19 +126,19 @@ def rows_in_turn(problems: Sequence[Problem]) -> Iterator[Row]:
     expected = xp.concatenate([problem.expected.ravel() for problem in problems])
     ends = np.cumsum([problem.expected.size for problem in problems]).tolist()
 
-    def prepare(name: str) -> Launch:
+    def prepare(name: str) -> Prepared:
         outputs = xp.empty(expected.size, np.float32)
         launches = [
             problem.launch(name, y.reshape(problem.expected.shape))
             for problem, y in zip(problems, xp.split(outputs, ends[:-1]), strict=True)
         ]
-        return Launch(lambda: [launch.run() for launch in launches], outputs)
+        return Prepared(lambda: [launch.run() for launch in launches], outputs)
 
-    for name in ("no_overlap", "auto", "cublas"):
-        row = Row(
-            "sparse", mobilenet.IN_TURN, name, "NCHW", "fp32", f"weights={problems[0].origin}"
+    case, origin = mobilenet.in_turn_case(problems[0].n), f"weights={problems[0].origin}"
+    for name in ("no_overlap", "auto", "cublas", "cusparse"):
+        yield trial(
+            Row("sparse", case, name, "NCHW", "fp32", origin), partial(prepare, name), expected
         )
-        yield trial(row, partial(prepare, name), expected)
 
 
 def all_rows(network: Sequence[Problem], others: Sequence[Problem] = ()) -> Iterator[Row]:
@@ -151,6 +156,34 @@ def problems(quick: bool) -> tuple[list[Problem], list[Problem]]:
     others += [] if quick else [(number, 95) for number in numbers]
     others = [case for case in dict.fromkeys(others) if case[1] != mobilenet.ZEROS]
     return [seeded_layer(number) for number in numbers], [seeded_layer(*case) for case in others]
+
+
+def measure(quick: bool) -> Iterator[Row]:
+    network, others = problems(quick)
+    yield from all_rows(network, others)
+    for n in () if quick else mobilenet.IN_TURN_BATCHES[1:]:
+        batched = [Problem(each.case, each.w, each.side, n) for each in network]
+        compile_all(batched)
+        yield from rows_in_turn(batched)
+
+
+def parse_case(case: str) -> tuple[int, int]:
+    if not (found := mobilenet.parse_case(case)):
+        raise ValueError(
+            f"case is {case!r}; it must name a layer and its zeros, as layer4_z90 does"
+        )
+    return found
+
+
+def case_rows(case: str, data_format: str) -> Iterator[Row]:
+    layer = seeded_layer(*parse_case(case))
+    return all_rows([Problem(layer.case, layer.w, layer.side)])
+
+
+def work(case: str) -> Work:
+    layer, zeros = parse_case(case)
+    k, c, side = mobilenet.LAYERS[layer]
+    return Work.of_product(k, side**2, c, weights_per_pair=1 - zeros / 100)
 
 
 def check() -> Iterator[tuple[str, float, float]]:
@@ -229,7 +262,9 @@ EXPERIMENT = Experiment(
     summary="Sparse 1×1 convolution beside dense cuBLAS and cuSPARSE. The weights are seeded "
     "stand-ins for MobileNet's, unless you give your own",
     check=check,
-    measure=lambda quick: all_rows(*problems(quick)),
+    measure=measure,
     add_arguments=add_arguments,
     bench=bench,
+    case=case_rows,
+    work=work,
 )

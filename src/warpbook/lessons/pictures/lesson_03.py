@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
-from warpbook.bench.cases import GEMV_SIDE, matmul_case, work
+from warpbook.bench.experiment import Work
+from warpbook.bench.experiments.gemv import SIDE as GEMV_SIDE
 from warpbook.bench.runs import Run
 from warpbook.simulator.syntax import WARP
 from warpbook.views import style
@@ -38,8 +39,8 @@ def roofline(run: Run, rows: int = 1) -> Figure:
     )
     axes = figure.subplots()
     bandwidth, peak = (run.meta.get(key) for key in ("copy_bytes_per_s", "sgemm_flops_per_s"))
-    job = work("matmul", matmul_case(rows, GEMV_SIDE, GEMV_SIDE))
-    if not (bandwidth and peak and job):
+    job = Work.of_product(rows, GEMV_SIDE, GEMV_SIDE)
+    if not (bandwidth and peak):
         style.not_measured(axes, "This run did not measure the card's ceilings.")
         return figure
     slope, roof, intensity = bandwidth / 1e12, peak / 1e12, job.operations / job.bytes

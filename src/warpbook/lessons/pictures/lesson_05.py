@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from warpbook.bench.cases import CONV1X1
+from warpbook.bench.experiments.conv1x1 import SHAPE
 from warpbook.lessons.pictures.boxes import box
 from warpbook.ops.conv1x1 import GROUP, ORIGINAL_SPLITS, TILE, WARP
 from warpbook.runtime.record import Record
@@ -19,7 +19,7 @@ def few_tiles() -> Figure:
     title = "A hundred thousand outputs make few tiles, and a tile needs few threads"
     figure = style.new_figure(title, size=(8.5, 3.5))
     whole, close = figure.subplots(1, 2, width_ratios=(2, 1))
-    filters, pixels = CONV1X1.k, CONV1X1.h * CONV1X1.w
+    filters, pixels = SHAPE.k, SHAPE.h * SHAPE.w
     columns, rows = range(0, filters, TILE), range(0, pixels, TILE)
     whole.add_patch(Rectangle((0, 0), filters, pixels, facecolor=style.RULE))
     for left in columns:
@@ -45,7 +45,7 @@ def shares() -> Figure:
     axes = figure.subplots()
     axes.set(xlim=(-17, 81), ylim=(36, -4), aspect="equal")
     axes.set_axis_off()
-    length, arrow = CONV1X1.c // ORIGINAL_SPLITS, {"arrowstyle": "->", "color": style.MUTED}
+    length, arrow = SHAPE.c // ORIGINAL_SPLITS, {"arrowstyle": "->", "color": style.MUTED}
     for split, shade in enumerate(SHADES):
         left, first = 20 * split, length * split
         axes.text(left + 10, -1, f"channels {first}–{first + length - 1}", ha="center", size=8)

@@ -9,7 +9,7 @@ from matplotlib.patches import Rectangle
 from warpbook.bench.paper import LAYERS, case_name, layer_shape
 from warpbook.bench.ratios import times
 from warpbook.bench.runs import Run
-from warpbook.ops.tuned.floors import direct_work, winograd_work
+from warpbook.ops.tuned.floors import direct_demand, winograd_demand
 from warpbook.views import style
 
 
@@ -64,14 +64,14 @@ def floors(run: Run, images: int) -> Figure:
     panels = figure.subplots(1, len(LAYERS), sharey=True)
     for axes, layer in zip(panels, LAYERS, strict=True):
         shape = layer_shape(layer, images)
-        works, places = (direct_work(shape), winograd_work(shape)), np.arange(2)
+        works, places = (direct_demand(shape), winograd_demand(shape)), np.arange(2)
         moving = [1e6 * work.bytes / run.meta["copy_bytes_per_s"] for work in works]
         multiplying = [1e6 * work.tensor_flops / run.meta["tensor_flops_per_s"] for work in works]
         axes.bar(places - 0.2, moving, 0.38, color=style.SKY, label="moving the bytes")
         axes.bar(places + 0.2, multiplying, 0.38, color=style.ORANGE, label="multiplying")
         took = measured.get(case_name(shape), np.nan)
         axes.axhline(took, color=style.colour("auto"), linestyle="--", label="auto, measured")
-        axes.set_xticks(places, [work.algorithm for work in works])
+        axes.set_xticks(places, ["direct", "F(4×4)"])
         axes.set_xlabel(f"{layer}: {shape.c} channels\nof {shape.h} × {shape.w}")
         axes.grid(axis="y")
     panels[0].set_ylabel("time (µs)")

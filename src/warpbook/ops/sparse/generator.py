@@ -13,7 +13,7 @@ from warpbook.ops.sparse.design import Design
 from warpbook.paths import KERNELS
 from warpbook.runtime.base import Array
 from warpbook.runtime.compiler import Compiled, compile_source
-from warpbook.runtime.overlap import FIRST_CAPABILITY
+from warpbook.runtime.launcher import OVERLAP_CAPABILITY
 
 KERNEL_NAME = "sparse_conv1x1"
 FILE_NAME = "sparse/generated.cu"
@@ -61,7 +61,7 @@ def _slots(design: Design) -> Iterator[tuple[str, list[str]]]:
     """Each slot's title and its lines of PTX, in the order in which the skeleton numbers them."""
     op, rows, groups = design.operation, design.blocking.rows, design.blocking.groups
     # Waiting only after the jump lets the jump, too, overlap with the previous kernel.
-    must_wait = design.device.capability >= FIRST_CAPABILITY and not op.nhwc_in
+    must_wait = design.device.capability >= OVERLAP_CAPABILITY and not op.nhwc_in
     wait = ["griddepcontrol.wait;"] if must_wait else []
     for first_row in range(0, len(op.w), rows):
         block, bias = op.w[first_row:][:rows], op.bias[first_row:][:rows]

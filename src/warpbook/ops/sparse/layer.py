@@ -16,7 +16,7 @@ from warpbook.ops.sparse.weights import as_bias, as_matrix
 from warpbook.runtime.base import Array
 from warpbook.runtime.devices import Device, current_device
 from warpbook.runtime.kernel import Kernel
-from warpbook.runtime.overlap import OverlappingKernel
+from warpbook.runtime.launcher import Launcher, Step
 from warpbook.runtime.timer import time_calls
 
 FORMATS = ("NCHW", "NHWC")
@@ -63,7 +63,7 @@ class SparseLayer:
         self.operation = operation
         self._fixed = fixed
         self._runs: dict[tuple[Device, int, int, bool], tuple[Design, Run]] = {}
-        self._kernels: dict[tuple[Device, object, bool], Kernel] = {}
+        self._kernels: dict[tuple[Device, object], Kernel] = {}
         self._latest = self.design(batch=1, plane=1)  # also refuses a blocking that cannot run
 
     def __repr__(self) -> str:
@@ -141,14 +141,15 @@ class SparseLayer:
     def launcher(self, design: Design, overlap: bool = True) -> Run:
         """A function that only launches, on arrays of the device that are already right."""
         device = current_device()
-        if (key := (device, design.constants, overlap)) not in self._kernels:
-            compiled = compile_design(design, device.arch)
-            kind = OverlappingKernel if overlap else Kernel
-            self._kernels[key] = kind(device, compiled, KERNEL_NAME)
-        kernel = self._kernels[key]
-        grid, block = design.grid, (design.blocking.pixels, design.blocking.groups)
-        pixels, shared_bytes = design.batch * design.plane, design.shared_bytes
-        return lambda x, residual, y: kernel(grid, block, (x, residual, y, pixels), shared_bytes)
+        if (key := (device, design.constants)) not in self._kernels:
+            self._kernels[key] = Kernel(device, compile_design(design, device.arch), KERNEL_NAME)
+        geometry = (
+            design.grid,
+            (design.blocking.pixels, design.blocking.groups),
+            design.shared_bytes,
+        )
+        pixels = design.batch * design.plane
+        return Launcher([Step(self._kernels[key], *geometry, (0, 1, 2), (pixels,), early=overlap)])
 
     def _choice_path(self, device: Device, batch: int, plane: int) -> Path:
         return tuning.choice_path(self.operation, device, (batch, plane, self._fixed))

@@ -9,7 +9,7 @@ from warpbook.ops.direct import plan_direct
 from warpbook.ops.limits import require_tensor_cores
 from warpbook.ops.plan import ConvShape, Plan, ceil_div
 from warpbook.ops.tuned import direct, winograd
-from warpbook.ops.tuned.floors import winograd_work
+from warpbook.ops.tuned.floors import winograd_demand
 from warpbook.runtime.devices import current_device
 
 HOPPER = 90
@@ -66,7 +66,7 @@ def candidates(shape: ConvShape, data_format: str, limit: int) -> Iterator[Candi
     yield fused_cost, partial(fused.plan_winograd, shape, data_format, "sts64")
 
     if device.capability >= 80 and (images := _piece_images(shape, limit)):
-        piece_cost = 8 + winograd_work(shape._replace(n=images)).bytes / 3.2e6
+        piece_cost = 8 + winograd_demand(shape._replace(n=images)).bytes / 3.2e6
         yield ceil_div(shape.n, images) * piece_cost, partial(plan_f4x4, shape, data_format, limit)
 
     if device.capability == HOPPER and data_format != "CHWN":

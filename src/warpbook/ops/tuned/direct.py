@@ -6,12 +6,12 @@ The constants and layouts here are those of kernels/tuned/direct_*.
 from functools import partial
 from typing import NamedTuple
 
-from warpbook.ops.plan import ConvShape, Plan, ceil_div
-from warpbook.ops.tuned.launch import WORKSPACE, W, X, Y, plan_of
+from warpbook.ops.plan import WORKSPACE, ConvShape, Plan, W, X, Y, ceil_div
 from warpbook.runtime.devices import current_device
+from warpbook.runtime.launcher import Step
 from warpbook.runtime.module import own_kernel
-from warpbook.runtime.series import Launch
 
+NAME = "direct_wgmma"
 BLOCK_FILTERS = 64
 CHUNK = 16  # channels
 GROUPS = 2  # warpgroups in a block, each with a run of its own
@@ -61,7 +61,7 @@ def workspace_bytes(shape: ConvShape) -> int:
 def plan(shape: ConvShape, data_format: str, cut: Cut) -> Plan:
     device = current_device()
     pairs = workspace_bytes(shape) // FILTER_CHUNK_BYTES * BLOCK_FILTERS * CHUNK // 2
-    split_filters = Launch(
+    split_filters = Step(
         own_kernel("tuned/direct_1_split_filters.cu", "direct_split_filters", FORMAT=data_format),
         pairs // SPLIT_THREADS,
         SPLIT_THREADS,
@@ -82,7 +82,7 @@ def plan(shape: ConvShape, data_format: str, cut: Cut) -> Plan:
     )
     grid = min(cut.jobs(shape), device.sm_count)
     shared_bytes = device.max_shared_bytes  # a block has an SM to itself, so it may as well
-    convolve = Launch(
+    convolve = Step(
         kernel, grid, GROUPS * 128, shared_bytes, (X, WORKSPACE, Y), (shape.n,), early=True
     )
-    return plan_of(workspace_bytes(shape), [split_filters, convolve])
+    return Plan.of_steps(NAME, workspace_bytes(shape), [split_filters, convolve])

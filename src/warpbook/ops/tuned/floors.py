@@ -9,8 +9,7 @@ from warpbook.ops.tuned import direct, winograd
 PRODUCTS = 3  # fp16 products for each float32 one
 
 
-class Work(NamedTuple):
-    algorithm: str
+class Demand(NamedTuple):
     bytes: int  # read plus written, as if no cache kept anything from one pass to the next
     tensor_flops: int
 
@@ -20,23 +19,15 @@ def _array_bytes(shape: ConvShape) -> int:
     return winograd.FLOAT * sum(map(math.prod, arrays))
 
 
-def direct_work(shape: ConvShape) -> Work:
+def direct_demand(shape: ConvShape) -> Demand:
     moved = _array_bytes(shape) + 2 * direct.workspace_bytes(shape)
-    return Work("direct", moved, PRODUCTS * 2 * 9 * math.prod(shape))
+    return Demand(moved, PRODUCTS * 2 * 9 * math.prod(shape))
 
 
-def winograd_work(shape: ConvShape) -> Work:
+def winograd_demand(shape: ConvShape) -> Demand:
     sizes = winograd.Sizes.of(shape)
     products = winograd.POSITIONS * sizes.tiles * shape.c * shape.k
-    return Work("F(4×4)", _array_bytes(shape) + 2 * sizes.operand_bytes, PRODUCTS * 2 * products)
+    return Demand(_array_bytes(shape) + 2 * sizes.operand_bytes, PRODUCTS * 2 * products)
 
 
-def work_of_plan(shape: ConvShape, workspace_bytes: int) -> Work | None:
-    """The work of the plan with that workspace, which is how a recorded run shows what `auto`
-    chose. None for a batch in pieces, and for the kernels that use no tensor cores.
-    """
-    if workspace_bytes == direct.workspace_bytes(shape):
-        return direct_work(shape)
-    if workspace_bytes == winograd.workspace_bytes(shape, shape.n):
-        return winograd_work(shape)
-    return None
+DEMANDS = {direct.NAME: direct_demand, winograd.NAME: winograd_demand}  # by the name of the plan

@@ -7,12 +7,12 @@ import bisect
 from functools import partial
 from typing import NamedTuple
 
-from warpbook.ops.plan import ConvShape, Plan, ceil_div
-from warpbook.ops.tuned.launch import WORKSPACE, W, X, Y, plan_of
+from warpbook.ops.plan import WORKSPACE, ConvShape, Plan, W, X, Y, ceil_div
 from warpbook.runtime.devices import current_device
+from warpbook.runtime.launcher import Step
 from warpbook.runtime.module import own_kernel
-from warpbook.runtime.series import Launch
 
+NAME = "f4x4"
 OUT_SIDE = 4
 POSITIONS = 36
 SLICE = 64  # channels
@@ -114,13 +114,13 @@ def _scales(skip: int) -> int:
     return WORKSPACE if skip else Y
 
 
-def _product_launch(piece: ConvShape, skip: int, product: Product) -> Launch:
+def _product_launch(piece: ConvShape, skip: int, product: Product) -> Step:
     sizes = Sizes.of(piece)
     grid = product.parts(sizes)
     arguments = (WORKSPACE, _scales(skip)), (skip, sizes.tiles, piece.k, piece.c)
     if not product.wgmma:
         kernel = own_kernel("tuned/winograd_2_product_mma.cu", "winograd_product_mma")
-        return Launch(kernel, grid, 128, product.shared_bytes, *arguments)
+        return Step(kernel, grid, 128, product.shared_bytes, *arguments)
     kernel = own_kernel(
         "tuned/winograd_2_product_wgmma.cu",
         "winograd_product_wgmma",
@@ -131,14 +131,12 @@ def _product_launch(piece: ConvShape, skip: int, product: Product) -> Launch:
     device = current_device()
     resident = device.sm_count * (device.max_shared_bytes // product.shared_bytes)
     threads = 2 * product.tiles + 32
-    return Launch(
-        kernel, min(grid, resident), threads, product.shared_bytes, *arguments, early=True
-    )
+    return Step(kernel, min(grid, resident), threads, product.shared_bytes, *arguments, early=True)
 
 
 def passes(
     shape: ConvShape, data_format: str, images: range, skip: int, product: Product
-) -> tuple[Launch, Launch, Launch]:
+) -> tuple[Step, Step, Step]:
     """The three launches for one piece of the batch. The first piece also makes U."""
     piece = shape._replace(n=len(images))
     slices, patch = Sizes.of(piece).slices, Patch.of(shape, data_format)
@@ -151,7 +149,7 @@ def passes(
     staged = data_format != "NHWC"
     filter_blocks = 0 if images.start else ceil_div(shape.k, patch.warps) * slices
     numbers = (skip, shape.n, images.start, *piece)
-    transform = Launch(
+    transform = Step(
         own_kernel("tuned/winograd_1_transform.cu", "winograd_transform", **defines),
         filter_blocks + patch.count(piece) * slices,
         32 * patch.warps,
@@ -159,7 +157,7 @@ def passes(
         (X, W, WORKSPACE, _scales(skip)),
         (*numbers, filter_blocks),
     )
-    untransform = Launch(
+    untransform = Step(
         own_kernel("tuned/winograd_3_untransform.cu", "winograd_untransform", **defines),
         patch.count(piece) * ceil_div(shape.k, SLICE),
         32 * patch.warps,
@@ -194,4 +192,4 @@ def plan(shape: ConvShape, data_format: str, piece_images: int, product: Product
     launches = [
         each for piece in pieces for each in passes(shape, data_format, piece, skip, product)
     ]
-    return plan_of(size, launches)
+    return Plan.of_steps(NAME, size, launches)

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from warpbook.bench.baselines.cudnn import ALGORITHMS
 from warpbook.bench.claims import load_claims
-from warpbook.bench.cudnn import ALGORITHMS
 from warpbook.bench.runs import Run
 from warpbook.views import shapes, style
 

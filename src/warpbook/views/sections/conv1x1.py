@@ -11,9 +11,9 @@ from warpbook.bench.ratios import best_fp32, select
 from warpbook.bench.runs import Run
 from warpbook.ops.conv1x1 import ORIGINAL_SPLITS
 from warpbook.views import style
-from warpbook.views.contest import contest_table, finding
 from warpbook.views.ladder import SPREAD_NOTE, WHISKERS, ladder, time_whiskers
 from warpbook.views.section import Section, has_experiment
+from warpbook.views.vendor_table import finding, vendor_table
 
 
 def with_splits(run: Run) -> pd.DataFrame:
@@ -98,5 +98,5 @@ SECTION = Section(
     ),
     needs=has_experiment("conv1x1"),
     figures={"conv1x1_ladder": ladder_figure, "conv1x1_splits": splits_figure},
-    tables={"conv1x1": lambda run: contest_table(run, "conv1x1")},
+    tables={"conv1x1": lambda run: vendor_table(run, "conv1x1")},
 )

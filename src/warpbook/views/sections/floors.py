@@ -4,8 +4,9 @@ import pandas as pd
 
 from warpbook.bench.paper import PAPER_CASES, case_label, parse_case
 from warpbook.bench.ratios import fastest, select
+from warpbook.bench.rows import option
 from warpbook.bench.runs import Run
-from warpbook.ops.tuned.floors import work_of_plan
+from warpbook.ops.tuned.floors import DEMANDS
 from warpbook.views.section import Section
 
 
@@ -17,12 +18,21 @@ def floors(run: Run) -> pd.DataFrame:
     rows = []
     for case in filter(ours.index.__contains__, PAPER_CASES):
         time_us, workspace = ours["median_us"][case], ours["workspace_bytes"][case]
-        if work := work_of_plan(parse_case(case), workspace):
-            bytes_us, arithmetic_us = 1e6 * work.bytes / bandwidth, 1e6 * work.tensor_flops / rate
+        algorithm = option(ours["options"][case], "algorithm")
+        # Where a run does not say what `auto` chose, the lowest floor of all still holds.
+        possible = [DEMANDS[name](parse_case(case)) for name in DEMANDS if algorithm in ("", name)]
+        if possible:
+            bytes_us, arithmetic_us = min(
+                (
+                    (1e6 * each.bytes / bandwidth, 1e6 * each.tensor_flops / rate)
+                    for each in possible
+                ),
+                key=max,
+            )
             rows.append(
                 {
                     "Shape": case_label(case),
-                    "Algorithm": work.algorithm,
+                    "Algorithm": algorithm or "not recorded",
                     "Floor from bytes (µs)": bytes_us,
                     "Floor from arithmetic (µs)": arithmetic_us,
                     "Measured (µs)": time_us,

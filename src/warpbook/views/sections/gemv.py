@@ -1,35 +1,46 @@
 """Batched GEMV, as the rate at which each kernel reads its matrices."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warpbook.bench import cases
+from warpbook.bench.experiments.gemv import ORDERS, parse_case
 from warpbook.bench.ratios import select
 from warpbook.bench.runs import Run
+from warpbook.ops.gemv import GemvShape
 from warpbook.views import style
-from warpbook.views.contest import contest_table, finding
 from warpbook.views.ladder import SPREAD_NOTE, ladder
 from warpbook.views.section import Section, has_experiment
+from warpbook.views.vendor_table import finding, vendor_table
 
 NOTE = f"Copies of B take turns, so that it comes from memory and not from L2. {SPREAD_NOTE}"
 
 
 def matrix_bytes(case: str) -> float:
-    shape = cases.parse_gemv_case(case)
-    return 4 * shape.batch * shape.k * shape.n if shape else float("nan")
+    with suppress(ValueError):
+        return 4 * math.prod(parse_case(case)[:3])
+    return math.nan
+
+
+def _first_case(cases: Iterable[str], order: str) -> tuple[str, GemvShape] | None:
+    for case in cases:
+        with suppress(ValueError):
+            if (shape := parse_case(case)).order == order:
+                return case, shape
+    return None
 
 
 def _draw_order(run: Run, axes: Axes, order: str) -> str:
     """Draws the run's first case in this order, which is the reference case."""
     rows = select(run.timings, experiment="gemv")
-    shapes = filter(None, map(cases.parse_gemv_case, rows["case"].unique()))
-    if not (shape := next((each for each in shapes if each.order == order), None)):
+    if not (found := _first_case(rows["case"], order)):
         style.not_measured(axes, f"This run has no {order}-major case.")
         return ""
-    case = cases.gemv_case(shape)
+    case, shape = found
     unit = "B's bytes a second (GB/s), longer is faster"
     ladder(axes, select(rows, case=case), unit, lambda us: matrix_bytes(case) / us / 1e3)
     axes.set_title(f"{order}-major B, {shape.batch} × {shape.k} × {shape.n}")
@@ -51,7 +62,7 @@ def _draw_order(run: Run, axes: Axes, order: str) -> str:
 
 
 def _draw(run: Run, *panels: Axes) -> str:
-    orders = zip(panels, cases.GEMV_ORDERS, strict=True)
+    orders = zip(panels, ORDERS, strict=True)
     return " ".join(_draw_order(run, axes, order) for axes, order in orders).strip()
 
 
@@ -61,7 +72,7 @@ def ladder_figure(runs: Sequence[Run]) -> Figure:
 
 
 def table(run: Run) -> pd.DataFrame:
-    found = contest_table(run, "gemv")
+    found = vendor_table(run, "gemv")
     rate = found["Case"].map(matrix_bytes) / found["auto (µs)"] * 1e6
     share = rate / (run.meta.get("copy_bytes_per_s") or float("nan"))
     return found.assign(**{"auto (GB/s)": rate / 1e9, "Of a copy's rate (%)": 100 * share})

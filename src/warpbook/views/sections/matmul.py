@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warpbook.bench import cases
+from warpbook.bench import experiments
 from warpbook.bench.ratios import select
 from warpbook.bench.runs import Run
 from warpbook.views import style
-from warpbook.views.contest import contest_table, finding
 from warpbook.views.ladder import SPREAD_NOTE, ladder
 from warpbook.views.section import Section, has_experiment
+from warpbook.views.vendor_table import finding, vendor_table
 
 
 def _draw(run: Run, axes: Axes) -> str | None:
     case = select(run.timings, experiment="matmul")["case"].iloc[0]
     rows = select(run.timings, experiment="matmul", case=case)
-    if work := cases.work("matmul", case):
+    if work := experiments.work("matmul", case):
         unit = "10⁹ multiply-adds a second (GILOPS), longer is faster"
         ladder(axes, rows, unit, lambda us: work.operations / 2 / us / 1e3)
     else:
@@ -41,5 +41,5 @@ SECTION = Section(
     ),
     needs=has_experiment("matmul"),
     figures={"matmul_ladder": ladder_figure},
-    tables={"matmul": lambda run: contest_table(run, "matmul")},
+    tables={"matmul": lambda run: vendor_table(run, "matmul")},
 )

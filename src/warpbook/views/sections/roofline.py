@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warpbook.bench import cases
+from warpbook.bench import experiments
 from warpbook.bench.ratios import FP32_ERROR, select
-from warpbook.bench.rows import is_vendor
+from warpbook.bench.rows import CPU_ROW, is_vendor
 from warpbook.bench.runs import Run
 from warpbook.views import style
 from warpbook.views.section import Section
@@ -38,17 +38,17 @@ LABELS_PER_AXIS = 44  # lines of small text that fit in the plot's height
 NOTE = (
     "Operations and bytes are those of the definition, with each array moved once and no work for "
     "a zero weight. Tensor cores and Winograd's fewer products can thus pass the float32 ceiling. "
-    "Each kernel and library is shown at its fastest accurate layout and options."
+    "Each kernel and library is shown at its fastest accurate data format and options."
 )
 
 
 def points(run: Run) -> pd.DataFrame:
     """For each family, the best time of each kernel and library on one size of problem."""
     rows = select(run.timings, experiment=FAMILIES, status="ok")
-    rows = rows[(rows["implementation"] != cases.CPU_ROW) & (rows["rel_error"] < FP32_ERROR)]
+    rows = rows[(rows["implementation"] != CPU_ROW) & (rows["rel_error"] < FP32_ERROR)]
     records = []
     for row in rows.to_dict("records"):
-        name, work = row["implementation"], cases.work(row["experiment"], row["case"])
+        name, work = row["implementation"], experiments.work(row["experiment"], row["case"])
         if work and work.operations > 0:
             records.append(
                 {

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from warpbook.bench import mobilenet
-from warpbook.bench.ratios import fastest, geometric_mean, select, speedup, times
+from warpbook.bench.ratios import fastest, geometric_mean, select, speedup, times, versus
 from warpbook.bench.runs import Run
 from warpbook.views import shapes, style
 from warpbook.views.ladder import SPREAD_NOTE, WHISKERS, ladder, time_whiskers
@@ -44,7 +44,7 @@ def against_sparsity(run: Run, implementation: str) -> pd.DataFrame:
         fastest(_rows(run, implementation=name, case=[*cases]))
         for name in ("cublas", implementation)
     )
-    return shapes.ratio(dense, sparse).rename(index=cases).sort_index()
+    return versus(sparse, dense).rename(index=cases).sort_index()
 
 
 def break_even(ratios: pd.Series) -> str:

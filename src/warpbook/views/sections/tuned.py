@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from warpbook.bench.paper import PAPER_CASES, case_label
-from warpbook.bench.ratios import best_fp32, fastest, geometric_mean, select
+from warpbook.bench.ratios import auto_versus_vendor, geometric_mean
 from warpbook.bench.runs import Run
 from warpbook.views import shapes, style
 from warpbook.views.ladder import WHISKERS, beside
@@ -19,21 +19,13 @@ SPEED_UP = "speed-up (×) over the best\nfloat32 vendor path"
 NOTE = f"The vendor path is the fastest cuDNN or PyTorch has on that shape. {shapes.RATIO_NOTE}"
 
 
-def contest(run: Run, **wanted: str) -> pd.DataFrame:
-    """By case: the ratio with its spread, and the row with which each side competed."""
-    ours = fastest(select(run.timings, experiment="conv3x3", implementation="auto", **wanted))
-    theirs = best_fp32(run.timings, **wanted)
-    both = ours.add_suffix("_ours").join(theirs.add_suffix("_theirs"), how="inner")
-    return both.join(shapes.ratio(theirs, ours))
-
-
 def on_paper(run: Run, **wanted: str) -> pd.DataFrame:
-    found = contest(run, **wanted)
+    found = auto_versus_vendor(run.timings, "conv3x3", **wanted)
     return found.loc[[case for case in PAPER_CASES if case in found.index]]
 
 
 def off_paper(run: Run) -> pd.DataFrame:
-    found = contest(run, data_format="NCHW")
+    found = auto_versus_vendor(run.timings, "conv3x3", data_format="NCHW")
     return found.drop(index=list(PAPER_CASES), errors="ignore")
 
 
@@ -123,9 +115,9 @@ def _table(found: pd.DataFrame, which: str) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Shape": found.index.map(_label),
-            "auto (µs)": found["median_us_ours"],
-            "Format": found["data_format_ours"],
-            "Error": found["rel_error_ours"],
+            "auto (µs)": found["median_us"],
+            "Format": found["data_format"],
+            "Error": found["rel_error"],
             "Vendor (µs)": found["median_us_theirs"],
             "Vendor path": rivals,
             "Speed-up": found["middle"].map("{:.2f}×".format),
@@ -142,7 +134,7 @@ SECTION = Section(
         "that of float32. TF32 is no rival here, because it gives up accuracy. A bar that hangs "
         "below 1, or points left of it, is a loss."
     ),
-    needs=lambda run: not contest(run).empty,
+    needs=lambda run: not auto_versus_vendor(run.timings, "conv3x3").empty,
     figures={"tuned_speedup": on_paper_figure, "tuned_off_paper": off_paper_figure},
     tables={
         "tuned": lambda run: _table(on_paper(run), "of"),

@@ -68,7 +68,7 @@ def examine() -> Iterator[Finding]:
 
 
 def _gpu_libraries(major: int) -> Iterator[Finding]:
-    from warpbook.bench import cublas, cudnn, cusparse
+    from warpbook.bench.baselines import cublas, cudnn, cusparse
 
     def nvidia(library: str) -> str:  # from CUDA 13 on, the names carry no suffix
         return f"nvidia-{library}-cu12" if major == 12 else f"nvidia-{library}=={major}.*"

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from warpbook.cli import main
-from warpbook.lessons import grading
+from warpbook.commands import check
 
 
 @pytest.fixture(autouse=True)
@@ -58,8 +58,8 @@ def test_one_workbook_is_one_student():
 
 
 def test_grading_goes_on_after_a_timeout(add_kernel):
-    answer = grading.Answer(Path("mine.ipynb"), add_kernel())
-    with contextlib.closing(grading._Examiner(timeout=0)) as examiner:
+    answer = check.Answer(Path("mine.ipynb"), add_kernel())
+    with contextlib.closing(check._Examiner(timeout=0)) as examiner:
         assert examiner.examine("00_add", answer)[0] == "timeout"
         examiner.timeout = 120
         assert examiner.examine("00_add", answer)[0] == "passed"

@@ -4,7 +4,8 @@ import nbformat
 import pytest
 
 from warpbook.cli import main
-from warpbook.lessons import exercises, lab
+from warpbook.commands import lab
+from warpbook.lessons import exercises
 from warpbook.paths import NOTEBOOKS, WORKBOOK
 
 labapp = pytest.importorskip("jupyterlab.labapp")

@@ -2,23 +2,14 @@
 
 import pandas as pd
 
-from warpbook.bench.ratios import best_fp32, fastest, select
+from warpbook.bench.ratios import auto_versus_vendor
 from warpbook.bench.runs import Run
 from warpbook.views import style
 from warpbook.views.section import NotMeasured
 
 
-def contest(run: Run, experiment: str) -> pd.DataFrame:
-    """One row for each case on which both sides have a time on the GPU, indexed by case."""
-    rows = select(run.timings, experiment=experiment)
-    ours = fastest(select(rows, implementation="auto"))
-    theirs = best_fp32(rows, experiment)
-    both = ours.join(theirs.add_suffix("_theirs"), how="inner")
-    return both.assign(speedup=both["median_us_theirs"] / both["median_us"])
-
-
-def contest_table(run: Run, experiment: str) -> pd.DataFrame:
-    if (both := contest(run, experiment)).empty:
+def vendor_table(run: Run, experiment: str) -> pd.DataFrame:
+    if (both := auto_versus_vendor(run.timings, experiment)).empty:
         raise NotMeasured("No case has a time for both auto and a vendor.")
     return pd.DataFrame(
         {
@@ -27,15 +18,15 @@ def contest_table(run: Run, experiment: str) -> pd.DataFrame:
             "Error": both["rel_error"],
             "Vendor (µs)": both["median_us_theirs"],
             "Vendor path": both["implementation_theirs"].map(style.label),
-            "Speed-up": both["speedup"].map("{:.2f}×".format),
+            "Speed-up": both["middle"].map("{:.2f}×".format),
         }
     )
 
 
 def finding(run: Run, experiment: str, case: str) -> str:
     """Such as "auto is 1.20× as fast as cuBLAS", or nothing if either side has no time."""
-    both = contest(run, experiment)
+    both = auto_versus_vendor(run.timings, experiment)
     if case not in both.index:
         return ""
     rival = style.label(both["implementation_theirs"][case])
-    return f"auto is {both['speedup'][case]:.2f}× as fast as {rival}"
+    return f"auto is {both['middle'][case]:.2f}× as fast as {rival}"

@@ -21,8 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from warpbook.bench.measure import NEEDS_GPU, check_all
+    from warpbook.bench.measure import NEEDS_GPU
     from warpbook.bench.trial import explain
+    from warpbook.bench.verification import check_all
     from warpbook.runtime.devices import current_device
 
     experiment = experiments.load(args.family)
@@ -77,7 +78,7 @@ def _print_timings(experiment: "Experiment", options: argparse.Namespace) -> int
     from warpbook.bench.opencnn_csv import format_opencnn_csv
     from warpbook.bench.rows import as_table, our_failures
     from warpbook.bench.store import format_timings
-    from warpbook.bench.summary import summarise
+    from warpbook.views.bench_table import summarise
 
     assert experiment.bench is not None
     _say(f"Measuring on {machine.describe()['gpu']}.")

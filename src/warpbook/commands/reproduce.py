@@ -48,8 +48,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     # These take a second to import, which --help should not wait for.
     from warpbook.bench.runs import default_run, load_run
-    from warpbook.bench.steps import on_gpu
-    from warpbook.views import deliver
+    from warpbook.commands import publish
+    from warpbook.runtime.devices import on_gpu
 
     # Whatever can be refused is refused now, before minutes of work.
     runs = [load_run(path) for path in args.run]
@@ -58,12 +58,12 @@ def run(args: Namespace) -> int:
     out = args.out.expanduser().resolve()
     _refuse_bad_out(out)
     if args.publish:
-        deliver.refuse_unpublishable(runs, args.quick)
+        publish.refuse_unpublishable(runs, args.quick)
     if args.quick and runs:
         print("--quick changes nothing here, because nothing is measured.")
 
     print(f"Running {NOTEBOOK.name}.", flush=True)
-    from warpbook.views.execute import NotebookFailed, execute
+    from warpbook.commands.notebook import NotebookFailed, execute
 
     stage = out / f"unfinished-{uuid.uuid4().hex[:8]}"
     try:
@@ -77,7 +77,7 @@ def run(args: Namespace) -> int:
         "run_kernels": args.publish or not args.run,
     }
     try:
-        execute(NOTEBOOK, stage / NOTEBOOK.name, parameters)
+        execute(NOTEBOOK, stage / NOTEBOOK.name, parameters, echo=True)
     except NotebookFailed as failure:
         print(failure, file=sys.stderr)
         print(f"Earlier results are untouched. This attempt is in {stage}", file=sys.stderr)
@@ -89,13 +89,13 @@ def run(args: Namespace) -> int:
             shutil.rmtree(stage, ignore_errors=True)
         raise
 
-    with deliver.uninterrupted():
+    with publish.uninterrupted():
         runs = runs or _measured(stage)
         for drawn in runs:
-            deliver.keep_run(drawn, out / "runs")
-        deliver.copy_results(stage, out)
+            publish.keep_run(drawn, out / "runs")
+        publish.copy_results(stage, out)
         if args.publish:
-            deliver.publish(runs[0], stage / "figures", stage / NOTEBOOK.name)
+            publish.publish(runs[0], stage / "figures", stage / NOTEBOOK.name)
         shutil.rmtree(stage, ignore_errors=True)
     print(f"Done. Open {out / 'report.html'}")
     return 0

@@ -1,7 +1,6 @@
 """Move finished results into place. A file is replaced whole or not at all, and none is deleted."""
 
 import itertools
-import json
 import signal
 import threading
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,8 @@ from warpbook import paths
 from warpbook.bench import runs as stored
 from warpbook.bench.measure import problems
 from warpbook.bench.runs import Run, default_run, recorded_runs
+from warpbook.commands.notebook import stripped
+from warpbook.files import replace_file
 from warpbook.views import summary
 
 
@@ -26,13 +27,6 @@ def uninterrupted() -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-def replace_file(file: Path, content: bytes) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".{file.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(file)
 
 
 def copy_figures(source: Path, target: Path) -> None:
@@ -91,28 +85,8 @@ def publish(run: Run, figures: Path, notebook: Path) -> None:
         print(f"The figures and the docs stay those of {newest.name}, which is not older.")
         return
     copy_figures(figures, paths.CHECKOUT / "figures")
-    replace_file(paths.NOTEBOOKS / notebook.name, as_a_lesson(notebook.read_bytes()))
+    replace_file(paths.NOTEBOOKS / notebook.name, stripped(notebook))
     summary.rewrite(paths.CHECKOUT, newest)
     for other in recorded_runs():
         if other.gpu == run.gpu and other.path != newest.path:
             print(f"{other.name} is an older run of the same card, which you may now remove.")
-
-
-def as_a_lesson(executed: bytes) -> bytes:
-    """An executed notebook without papermill's additions, which hold times and local paths."""
-    notebook = json.loads(executed)
-    notebook["metadata"].pop("papermill", None)
-    notebook["cells"] = [
-        cell
-        for cell in notebook["cells"]
-        if "injected-parameters" not in cell["metadata"].get("tags", [])
-    ]
-    for cell in notebook["cells"]:
-        metadata = cell["metadata"].items()
-        cell["metadata"] = {k: v for k, v in metadata if v and k not in ("papermill", "execution")}
-    code = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
-    for count, cell in enumerate(code, 1):
-        for part in (cell, *cell["outputs"]):
-            if "execution_count" in part:
-                part["execution_count"] = count
-    return (json.dumps(notebook, indent=1, ensure_ascii=False) + "\n").encode("utf-8")

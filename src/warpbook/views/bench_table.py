@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from warpbook.bench.ratios import best_fp32
+from warpbook.bench.ratios import best_fp32, versus
 from warpbook.bench.rows import is_vendor
 
 LABELS = ["implementation", "data_format", "math", "options"]
@@ -26,7 +26,8 @@ def _one_case(rows: pd.DataFrame) -> str:
 
     heading = f"{experiment} {case}"
     if not (best := best_fp32(rows, experiment)).empty:
-        table["speedup"] = (best["median_us"].iloc[0] / measured["median_us"]).map("{:.2f}".format)
+        ratios = versus(measured.set_index("case"), best)["middle"]
+        table["speedup"] = [f"{ratio:.2f}" for ratio in ratios]
         heading += f", speed-up over {best['implementation'].iloc[0]}, the best accurate baseline"
     elif not any(map(is_vendor, measured["implementation"])):
         heading += ", with no baseline to compare with"

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from warpbook.bench.rows import Row
-from warpbook.bench.trial import Launch, LibraryFault, MissingLibrary, trial
+from warpbook.bench.trial import LibraryFault, MissingLibrary, Prepared, trial
 from warpbook.runtime.devices import current_device
-from warpbook.runtime.timer import Timing, Work, time_calls
+from warpbook.runtime.timer import Action, Timing, time_calls
 
 
 def library() -> Any:
@@ -43,7 +43,7 @@ def measure(row: Row, x: Any, w: Any, expected: Any) -> Row:
             except RuntimeError as error:  # PyTorch has no narrower type for cuDNN's failures
                 raise LibraryFault(str(error)) from error
 
-    def prepare() -> Launch:
+    def prepare() -> Prepared:
         torch = library()
         output = current_device().xp.empty(expected.shape, np.float32)
         images, filters, result = map(torch.from_dlpack, (x, w, output))
@@ -51,9 +51,9 @@ def measure(row: Row, x: Any, w: Any, expected: Any) -> Row:
             images, result = images.permute(0, 3, 1, 2), result.permute(0, 3, 1, 2)
             filters = filters.contiguous(memory_format=torch.channels_last)
         operands.extend((images, filters))
-        return Launch(lambda: result.copy_(convolve()), output, workspace_bytes=None)
+        return Prepared(lambda: result.copy_(convolve()), output, workspace_bytes=None)
 
-    def timer(_: Sequence[Work]) -> Timing:
+    def timer(_: Sequence[Action]) -> Timing:
         """conv2d makes its own output. Copying that is part of the check, and not of the time."""
         try:
             return time_calls(convolve, capture=capture)
@@ -63,7 +63,7 @@ def measure(row: Row, x: Any, w: Any, expected: Any) -> Row:
     return trial(row, prepare, expected, timer=timer)
 
 
-def capture(work: Work) -> Work:
+def capture(work: Action) -> Action:
     """PyTorch has to record its own graph, since its allocator must know about the recording."""
     import cupy
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from warpbook.bench.experiment import positive
 from warpbook.errors import CompileError
+from warpbook.files import decode
 from warpbook.lessons import exercises
 from warpbook.lessons.checker import judge
 from warpbook.lessons.exercise import Exercise
@@ -96,7 +97,7 @@ def _answer_cells(folder: Path) -> Iterator[tuple[str, Answer]]:
     """Each `%%cuda --check` cell, with the name of its exercise. No notebook is ever run."""
     for file in _files(folder, "*.ipynb"):
         try:
-            cells = json.loads(file.read_bytes())["cells"]
+            cells = json.loads(decode(file.read_bytes()))["cells"]
             texts = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
         except (OSError, ValueError, KeyError, TypeError, RecursionError):
             print(f"{file} cannot be read as a notebook, and is left out.")
@@ -157,7 +158,7 @@ def _get_ready() -> None:
 def _examine(name: str, answer: Answer) -> tuple[str, str]:
     try:
         unit = sources.read_file(answer.file) if answer.cell is None else cell_source(answer.cell)
-    except CompileError as error:  # not UTF-8
+    except CompileError as error:  # not text
         return "compile_error", str(error)
     with contextlib.redirect_stdout(io.StringIO()):  # the student's printf
         verdict = judge(exercises.find(name), unit)

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from warpbook.bench import machine
-from warpbook.bench.steps import on_gpu
-from warpbook.runtime.devices import current_device, device
+from warpbook.runtime.devices import current_device, device, on_gpu
 
 __all__ = ["describe_device", "needs", "on_gpu"]
 

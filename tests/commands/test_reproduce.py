@@ -10,19 +10,21 @@ import sys
 import nbformat
 import pytest
 
-from warpbook import cli, paths, reproduce
-from warpbook.bench import runs, steps
-from warpbook.bench.measure import Check
+from warpbook import cli, paths
+from warpbook.bench import provenance, runs, verification
+from warpbook.bench.verification import Check
+from warpbook.commands import reproduce
 from warpbook.errors import SetupError
-from warpbook.runtime import nvrtc
-from warpbook.views import deliver, sections
+from warpbook.files import replace_file
+from warpbook.runtime import devices, nvrtc
+from warpbook.views import sections
 from warpbook.views.report import Report
 
 # The real notebook's measuring step, with a copy of the recorded run in place of a GPU.
 FAKE_GPU = """
 import json, shutil
 from pathlib import Path
-from warpbook.bench import runs, steps
+from warpbook.bench import runs, provenance
 
 def measure_all(runs_dir, quick, progress):
     folder = shutil.copytree(runs.default_run().path, runs_dir / "measured")
@@ -31,8 +33,8 @@ def measure_all(runs_dir, quick, progress):
     progress("measuring")
     return runs.load_run(folder)
 
-steps.on_gpu, steps.measure_all = lambda: True, measure_all
-steps.get_runs(stored, out, quick)
+provenance.on_gpu, provenance.measure_all = lambda: True, measure_all
+provenance.get_runs(stored, out, quick)
 Path(out, "figures").mkdir()
 Path(out, "figures", "tflops.svg").write_bytes(b"new")
 """
@@ -51,7 +53,7 @@ def out(tmp_path):
     """A results folder that holds an earlier reproduction, and a file of the user's."""
     folder = tmp_path / "résultats {de} l'an"
     for name in ("figures/tflops.svg", "figures/mine.svg", "runs/measured/run.json", "report.html"):
-        deliver.replace_file(folder / name, b"earlier")
+        replace_file(folder / name, b"earlier")
     return folder
 
 
@@ -65,7 +67,7 @@ def with_cells(tmp_path, monkeypatch):
         real.cells += map(nbformat.v4.new_code_cell, sources)
         nbformat.write(real, tmp_path / reproduce.NOTEBOOK.name)
         monkeypatch.setattr(reproduce, "NOTEBOOK", tmp_path / reproduce.NOTEBOOK.name)
-        monkeypatch.setattr(steps, "on_gpu", lambda: True)
+        monkeypatch.setattr(devices, "on_gpu", lambda: True)
 
     return install
 
@@ -73,7 +75,7 @@ def with_cells(tmp_path, monkeypatch):
 def test_without_a_gpu_it_checks_and_redraws_the_same_files_each_time(out, tmp_path):
     # The user's own "python3" kernel is broken, and must not be the one that is used.
     spec = json.dumps({"argv": ["no-such-python"], "display_name": "Other", "language": "python"})
-    deliver.replace_file(tmp_path / "jupyter/kernels/python3/kernel.json", spec.encode())
+    replace_file(tmp_path / "jupyter/kernels/python3/kernel.json", spec.encode())
     settings = {"WARPBOOK_DEVICE": "simulator", "JUPYTER_PATH": str(tmp_path / "jupyter")}
     done = subprocess.run(
         [sys.executable, "-m", "warpbook", "reproduce", "--out", out],
@@ -134,7 +136,7 @@ def test_a_new_run_lands_beside_the_earlier_ones_and_is_published(
 ):
     with_cells(FAKE_GPU)
     checkout = tmp_path / "checkout"
-    deliver.replace_file(checkout / "README.md", b"<!-- generated: headline -->\n<!-- end -->\n")
+    replace_file(checkout / "README.md", b"<!-- generated: headline -->\n<!-- end -->\n")
     monkeypatch.setattr(paths, "CHECKOUT", checkout)
     monkeypatch.setattr(paths, "NOTEBOOKS", checkout / "notebooks")
     monkeypatch.setattr(runs, "RECORDED_RUNS", checkout / "data/runs")
@@ -172,19 +174,21 @@ def test_bad_arguments_are_refused_before_any_work(
 
 
 def test_a_wrong_kernel_stops_the_check(monkeypatch):
-    monkeypatch.setattr(steps, "on_gpu", lambda: True)
-    monkeypatch.setattr(steps, "check_all", lambda progress: [Check("conv3x3", "lds64", 1, False)])
-    with pytest.raises(steps.WrongResult, match="conv3x3 lds64"):
-        steps.Checks()
+    monkeypatch.setattr(verification, "on_gpu", lambda: True)
+    monkeypatch.setattr(
+        verification, "check_all", lambda progress: [Check("conv3x3", "lds64", 1, False)]
+    )
+    with pytest.raises(provenance.WrongResult, match="conv3x3 lds64"):
+        verification.Checks()
 
 
 def test_a_wrong_measurement_stops_the_notebook(tmp_path, monkeypatch):
     run = runs.load_run(shutil.copytree(runs.default_run().path, tmp_path / "run"))
     run.timings.loc[run.timings["implementation"] == "lds64", "status"] = "wrong"
-    monkeypatch.setattr(steps, "on_gpu", lambda: True)
-    monkeypatch.setattr(steps, "measure_all", lambda *args, **kwargs: run)
-    with pytest.raises(steps.WrongResult, match="lds64: wrong"):
-        steps.get_runs([], str(tmp_path), quick=True)
+    monkeypatch.setattr(provenance, "on_gpu", lambda: True)
+    monkeypatch.setattr(provenance, "measure_all", lambda *args, **kwargs: run)
+    with pytest.raises(provenance.WrongResult, match="lds64: wrong"):
+        provenance.get_runs([], str(tmp_path), quick=True)
 
 
 def test_without_a_compiler_the_check_is_skipped_with_a_line(monkeypatch, capsys):
@@ -192,5 +196,5 @@ def test_without_a_compiler_the_check_is_skipped_with_a_line(monkeypatch, capsys
         raise SetupError("NVIDIA has no compiler for macOS.")
 
     monkeypatch.setattr(nvrtc, "version", no_compiler)
-    assert not steps.can_compile()
+    assert not verification.can_compile()
     assert "not checked. NVIDIA has no compiler for macOS." in capsys.readouterr().out

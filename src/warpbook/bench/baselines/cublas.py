@@ -4,7 +4,7 @@ import functools
 from ctypes import byref, c_float, c_int, c_longlong, c_size_t, c_void_p
 from typing import Any, NamedTuple
 
-from warpbook.bench import vendor
+from warpbook.bench.baselines import vendor
 from warpbook.runtime.base import Array
 from warpbook.runtime.gpu import import_cupy
 

@@ -1,15 +1,23 @@
-"""Run a notebook with papermill, in this Python, and pass on what it prints as it prints it."""
+"""Run a notebook with papermill, in this Python, and strip the result for storing."""
 
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import nbformat
 import papermill
 import zmq
 from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
+
+from warpbook.lessons.explorer import WIDGET_MIME_TYPE
+
+_METADATA = {
+    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+    "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+}
 
 
 class NotebookFailed(Exception):
@@ -28,7 +36,15 @@ class _ThisPython(AsyncKernelManager):
             self.transport_encryption = "auto"
 
 
-def execute(notebook: Path, executed: Path, parameters: Mapping[str, Any]) -> None:
+def execute(
+    notebook: Path,
+    executed: Path,
+    parameters: Mapping[str, Any] = {},
+    *,
+    cwd: Path | None = None,
+    echo: bool = False,
+) -> None:
+    """With `echo`, what the notebook prints is passed on as it prints it."""
     started: list[str] = []
 
     def note_start(cell: Any, cell_index: int) -> None:
@@ -50,8 +66,9 @@ def execute(notebook: Path, executed: Path, parameters: Mapping[str, Any]) -> No
             extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
             progress_bar=False,
             request_save_on_cell_execute=False,
-            stdout_file=sys.stdout,
-            stderr_file=sys.stderr,
+            cwd=cwd,
+            stdout_file=sys.stdout if echo else None,
+            stderr_file=sys.stderr if echo else None,
             start_timeout=300,
         )
     except papermill.PapermillExecutionError as error:
@@ -60,6 +77,30 @@ def execute(notebook: Path, executed: Path, parameters: Mapping[str, Any]) -> No
         raise failure(f"{error.ename}: {error.evalue}") from error
     except DeadKernelError as error:
         raise failure("Its Python process died, perhaps for lack of memory.") from error
+
+
+def stripped(executed: Path) -> bytes:
+    """An executed notebook without times, local paths, and whatever else differs for no reason."""
+    notebook = nbformat.read(executed, as_version=4)
+    notebook.metadata = nbformat.from_dict(_METADATA)
+    notebook.cells = [
+        c for c in notebook.cells if "injected-parameters" not in c.metadata.get("tags", ())
+    ]
+    for cell in notebook.cells:
+        tags = cell.metadata.get("tags")
+        cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
+    for count, cell in enumerate((c for c in notebook.cells if c.cell_type == "code"), 1):
+        cell.execution_count, printed, cell.outputs = count, cell.outputs, []
+        for output in printed:
+            # Without its kernel a widget shows an error, and hides the picture saved beside it.
+            output.get("data", {}).pop(WIDGET_MIME_TYPE, None)
+            if "execution_count" in output:
+                output.execution_count = count
+            if "name" in output and cell.outputs and cell.outputs[-1].get("name") == output.name:
+                cell.outputs[-1].text += output.text  # a stream arrives in pieces of any size
+            else:
+                cell.outputs.append(output)
+    return f"{nbformat.writes(notebook)}\n".encode()
 
 
 def _literal(path: Path) -> str:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from warpbook.bench import command
 from warpbook.bench.experiment import Experiment
 from warpbook.bench.experiments import conv3x3
 from warpbook.bench.rows import COLUMNS, Row
+from warpbook.commands import bench as command
 from warpbook.runtime.devices import device
 
 CASE = ("conv3x3", "N1_C1_H1_W1_K1")
@@ -86,7 +86,7 @@ def test_bad_arguments_are_refused_before_anything_runs(words, cause, capsys):
 
 def test_help_does_not_wait_for_pandas():
     code = (
-        "import argparse, sys; from warpbook.bench import command;"
+        "import argparse, sys; from warpbook.commands import bench as command;"
         "command.add_arguments(argparse.ArgumentParser()); sys.exit('pandas' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -5,7 +5,7 @@ import weakref
 from ctypes import byref, c_float, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
-from warpbook.bench import vendor
+from warpbook.bench.baselines import vendor
 from warpbook.ops.sparse.csr import Csr
 from warpbook.runtime.base import Array
 from warpbook.runtime.gpu import import_cupy

@@ -6,7 +6,7 @@ from contextlib import suppress
 from ctypes import byref, c_float, c_size_t, c_void_p
 from typing import Any
 
-from warpbook.bench import torch_conv, vendor
+from warpbook.bench.baselines import torch_conv, vendor
 from warpbook.bench.trial import MissingLibrary, Unsupported
 from warpbook.ops.plan import ConvShape
 

@@ -1,0 +1,1 @@
+"""The rivals of our kernels: cuBLAS, cuDNN, cuSPARSE and PyTorch."""

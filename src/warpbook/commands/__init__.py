@@ -1,0 +1,1 @@
+"""The commands of `warpbook`, one to a module, and the parts that only they need."""
