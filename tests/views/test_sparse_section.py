@@ -17,6 +17,10 @@ TIMES = {
     "layer4_z70": {"auto": 400, "cublas": 800},
     "layer4_z50": {"auto": 1600, "cublas": 800},
 }
+IN_TURN = {
+    "layers_in_turn": {"auto": 100, "no_overlap": 200, "cublas": 300, "cusparse": 400},
+    "layers_in_turn_N32": {"auto": 1000, "no_overlap": 1500, "cublas": 500, "cusparse": 7000},
+}
 
 
 def made_up(times):
@@ -52,6 +56,27 @@ def test_the_figures_state_what_the_times_show():
     assert "auto is 4.00× dense cuBLAS." in text
     assert "breaks even near 60% zeros" in text
     assert "library not installed" in drawn(sparse.ladder_figure, TIMES)
+
+
+def test_the_headline_is_the_layers_in_turn_at_each_batch():
+    run = made_up(TIMES | IN_TURN)
+    assert sparse.in_turn_table(run).to_numpy().tolist() == [
+        ["batch of 1", 100, 200, 300, 400, 3, 4],
+        ["batch of 32", 1000, 1500, 500, 7000, 0.5, 7],
+    ]
+    means = sparse.summary_table(run)["Geometric mean (×)"].tolist()
+    assert means == pytest.approx([3, 4, 0.5, 7, 4])
+    assert sparse.alone_table(run)["Timed"].tolist() == ["Each layer alone, 90% zeros"]
+    assert "7,000" in drawn(sparse.in_turn_figure, IN_TURN)
+
+
+def test_the_headline_marks_what_a_run_lacks():
+    times = {"layers_in_turn": {"auto": 100, "no_overlap": 200, "cublas": 300}}
+    assert sparse.in_turn_table(made_up(times)).to_numpy().tolist() == [
+        ["batch of 1", 100, 200, 300, "not measured", 3, "not measured"],
+        ["batch of 32", *["not measured"] * 6],
+    ]
+    assert "did not measure it" in drawn(sparse.in_turn_figure, times)
 
 
 def test_the_tables_leave_out_what_was_not_measured():

@@ -1,6 +1,6 @@
-"""Generated sparse 1×1 convolution: its ladder, MobileNet's layers, and the break-even point."""
+"""Generated sparse 1×1 convolution: MobileNet's layers in turn and alone, and the break-even."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -22,6 +22,7 @@ RIVALS = {
     "cusparse_default": "cuSPARSE's default",
 }
 NOTE = "The weights are seeded random numbers in the shapes of MobileNet v1's layers."
+ALONE_NOTE = "Each layer is replayed alone, and so finds its code in the caches."
 
 
 def _rows(run: Run, **wanted: str | Sequence[str]) -> pd.DataFrame:
@@ -56,6 +57,12 @@ def break_even(ratios: pd.Series) -> str:
         return f"has not broken even at {ratios.index[-1]}% zeros"
     around = ratios.iloc[losses[-1] : losses[-1] + 2]
     return f"breaks even near {np.interp(0, np.log(around), around.index):.0f}% zeros"
+
+
+def _draw_in_turn(run: Run, *panels: Axes) -> None:
+    for axes, batch in zip(panels, mobilenet.IN_TURN_BATCHES, strict=True):
+        ladder(axes, _rows(run, case=mobilenet.in_turn_case(batch)))
+        axes.set_title(f"batch of {batch}, {mobilenet.ZEROS}% zeros")
 
 
 def _draw_ladders(run: Run, *panels: Axes) -> None:
@@ -110,9 +117,15 @@ def _draw_sweep(run: Run, axes: Axes) -> str:
     return f"Against dense, auto {break_even(lines['auto']['middle'])}."
 
 
+def in_turn_figure(runs: Sequence[Run]) -> Figure:
+    title = "What generated code gains on all the layers in turn, as a network runs them"
+    note = f"{NOTE} {SPREAD_NOTE}"
+    return style.per_run(title, runs, _draw_in_turn, columns=2, size=(9, 2.2), note=note)
+
+
 def ladder_figure(runs: Sequence[Run]) -> Figure:
     title = "From reading the matrix as data to writing it into the code"
-    note = f"{NOTE} {SPREAD_NOTE}"
+    note = f"{NOTE} {ALONE_NOTE} {SPREAD_NOTE}"
     return style.per_run(title, runs, _draw_ladders, columns=2, size=(9, 2.8), note=note)
 
 
@@ -120,24 +133,54 @@ def layers_figure(runs: Sequence[Run]) -> Figure:
     def draw(run: Run, layers: Axes, sweep: Axes) -> str:
         return f"{_draw_layers(run, layers)} {_draw_sweep(run, sweep)}".strip()
 
-    title = "What generated code gains on each layer, and how many zeros it takes"
-    note = f"{NOTE} {SPREAD_NOTE}"
+    title = "What generated code gains on each layer alone, and how many zeros it takes"
+    note = f"{NOTE} {ALONE_NOTE} {SPREAD_NOTE}"
     return style.per_run(title, runs, draw, 2, (9, 3.5), note, width_ratios=(3, 2))
 
 
-def layers_table(run: Run) -> pd.DataFrame:
-    cases = _layer_cases()
-    table = pd.DataFrame({"Layer": map(_describe, range(len(cases)))}, index=cases)
-    for name in ("auto", "cublas", "cusparse"):
+def _comparison(run: Run, cases: Sequence[str], ours: Sequence[str]) -> pd.DataFrame:
+    """By case: our times, the vendor's, and what `auto` gains over each library."""
+    table = pd.DataFrame(index=pd.Index(cases))
+    for name in (*ours, "cublas", "cusparse"):
         table[f"{style.label(name)} (µs)"] = times(run.timings, name, "sparse")
     for name in ("cublas", "cusparse"):
         table[f"Over {style.label(name)} (×)"] = speedup(run.timings, "auto", name, "sparse")
     return table
 
 
+def in_turn_table(run: Run) -> pd.DataFrame:
+    """The headline: all the layers, one after another, at each batch size."""
+    batches = mobilenet.IN_TURN_BATCHES
+    table = _comparison(run, [*map(mobilenet.in_turn_case, batches)], ("auto", "no_overlap"))
+    table = table.astype(object).where(table.notna(), "not measured")
+    table.insert(0, "All layers in turn", [f"batch of {batch}" for batch in batches])
+    return table
+
+
+def layers_table(run: Run) -> pd.DataFrame:
+    table = _comparison(run, _layer_cases(), ("auto",))
+    table.insert(0, "Layer", [_describe(number) for number in range(len(table))])
+    return table.assign(Timed="replayed alone")
+
+
+def alone_table(run: Run) -> pd.DataFrame:
+    return _means(run, _alone_groups())
+
+
 def summary_table(run: Run) -> pd.DataFrame:
-    groups = {f"Each layer alone, {zeros}% zeros": _layer_cases(zeros) for zeros in (90, 95)}
-    groups[f"All layers in turn, {mobilenet.ZEROS}% zeros"] = [mobilenet.IN_TURN]
+    """The layers in turn, and under them the means of the layers alone."""
+    in_turn = {
+        f"All layers in turn, {mobilenet.ZEROS}% zeros, batch of {n}": [mobilenet.in_turn_case(n)]
+        for n in mobilenet.IN_TURN_BATCHES
+    }
+    return _means(run, in_turn | _alone_groups())
+
+
+def _alone_groups() -> dict[str, list[str]]:
+    return {f"Each layer alone, {zeros}% zeros": _layer_cases(zeros) for zeros in (90, 95)}
+
+
+def _means(run: Run, groups: Mapping[str, Sequence[str]]) -> pd.DataFrame:
     records = []
     for (group, cases), (name, title) in product(groups.items(), RIVALS.items()):
         ratios, plain = (
@@ -164,15 +207,23 @@ SECTION = Section(
     order=80,
     title="Generated sparse 1×1 convolution",
     text=(
+        "The result that counts is the time of all the layers in turn, as a network runs them. A "
+        "layer that is replayed alone finds its code in the instruction caches, which flatters it. "
         "`csr` reads the pruned matrix as data, as cuSPARSE does. The generated kernels have it "
         "written into their instructions: `one_group` with the blocking of SparseRT's reference "
         "case, and `no_overlap` with ours. `auto` is that kernel, launched while the one before "
         "it finishes, on cards that can. cuBLAS multiplies by every zero. cuSPARSE is given its "
-        "matrix preprocessed, and the best of its CSR algorithms on each case. A layer that is "
-        "timed alone finds its code in the instruction caches, so the layers are also timed in "
-        "turn, as a network runs them."
+        "matrix preprocessed, and the best of its CSR algorithms on each layer."
     ),
     needs=has_experiment("sparse"),
-    figures={"sparse_ladder": ladder_figure, "sparse": layers_figure},
-    tables={"sparse_summary": summary_table, "sparse_layers": layers_table},
+    figures={
+        "sparse_in_turn": in_turn_figure,
+        "sparse_ladder": ladder_figure,
+        "sparse": layers_figure,
+    },
+    tables={
+        "sparse_headline": in_turn_table,
+        "sparse_summary": alone_table,
+        "sparse_layers": layers_table,
+    },
 )
