@@ -1,1 +1,1 @@
-"""Drawings that explain a lesson and come from no run. Those of notebook NN are in `lesson_NN`."""
+"""`lesson_NN` has the drawings of notebook NN, and whatever else only that notebook needs."""

@@ -6,9 +6,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from warpbook.bench.photograph import load_photograph
+from warpbook.bench.runs import Run
 from warpbook.ops.sparse.blocking import count_loads
 from warpbook.runtime.base import Array
 from warpbook.views import style
+from warpbook.views.sections.sparse import layers_table, summary_table
+from warpbook.views.tables import Table
+
+__all__ = ["colour_photograph", "layers_table", "mixing", "row_blocks", "summary"]
 
 
 def colour_photograph() -> Array:
@@ -54,3 +59,7 @@ def row_blocks(w: Array, rows: int) -> Figure:
     handles = [Patch(color=shade, label=name) for name, shade in kinds.items()]
     axes.legend(handles=handles, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))
     return figure
+
+
+def summary(run: Run) -> Table:
+    return Table(summary_table(run))

@@ -8,6 +8,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
+from warpbook.bench.photograph import run_photograph
 from warpbook.lessons.pictures.lesson_06 import squares, window
 from warpbook.ops.winograd import BLOCK_FILTERS, BLOCK_IMAGES
 from warpbook.paths import KERNELS
@@ -16,6 +17,17 @@ from warpbook.runtime.base import Array
 from warpbook.runtime.compiler import Compiled, compile_unit
 from warpbook.runtime.sass import disassemble
 from warpbook.views import style
+from warpbook.views.photograph import feature_maps
+
+__all__ = [
+    "compile_fused",
+    "feature_maps",
+    "loop_order",
+    "owners",
+    "run_photograph",
+    "tile_and_mask",
+    "traffic",
+]
 
 _KINDS = {
     "LDG": ("global loads", style.VERMILION),

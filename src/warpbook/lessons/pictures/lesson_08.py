@@ -9,11 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
+from warpbook.lessons.expression import lane_addresses
 from warpbook.paths import DATA
 from warpbook.runtime.base import Array
 from warpbook.simulator.banks import BANKS, WORD, wavefronts
 from warpbook.simulator.syntax import WARP
 from warpbook.views import style
+from warpbook.views.pictures import draw_banks
 
 _ORIGIN = "Recorded on an NVIDIA H200, and not measured now."
 
@@ -75,6 +77,11 @@ def strided_tile(stride: int = 32, padding: int = 0) -> Figure:
     demand.set_yticks([1, 4, 8, 16, 32])
     demand.grid(axis="y")
     return figure
+
+
+def banks_of(index: str = "32 * (lane % 4) + lane / 4", width: int = 4, op: str = "load") -> Figure:
+    """The banks of `array[index]`, where `index` is an expression in `lane`."""
+    return draw_banks(lane_addresses(index, width), width, op, caption=f"array[{index}]")
 
 
 def cycles_by_stride(patterns: Sequence[Pattern]) -> Figure:
