@@ -20,6 +20,24 @@ def test_without_a_gpu_the_simulator_compiles_for_sm_80():
     assert (device.name, device.arch) == ("simulator", "sm_80")
 
 
+def test_a_simulated_hopper_lasts_through_inner_blocks_and_traces():
+    with wb.device("simulator", capability=90):
+        with wb.device("simulator"), wb.trace():
+            assert devices.current_device().arch == "sm_90a"
+        with wb.device("simulator", capability=80):
+            assert devices.current_device().arch == "sm_80"
+    assert devices.current_device().arch == "sm_80"
+
+
+@pytest.mark.parametrize(
+    ("name", "capability", "words"),
+    [("simulator", 9.0, "80 .* or 90"), ("simulator", "90", "'90'"), ("auto", 90, "Only the")],
+)
+def test_a_capability_that_cannot_be_simulated_is_refused(name, capability, words):
+    with pytest.raises(ValueError, match=words), wb.device(name, capability=capability):
+        pass
+
+
 def test_gpu_without_a_gpu_is_an_error_that_a_block_overrides(monkeypatch):
     monkeypatch.setenv("WARPBOOK_DEVICE", "gpu")
     with wb.device("simulator"):

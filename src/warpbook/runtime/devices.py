@@ -14,9 +14,20 @@ from warpbook.runtime.simulated import Simulator, checked
 
 __all__ = ["Device", "checked", "current_device", "device", "gpu_present", "on_gpu"]
 
+
+class SimulatedHopper(Simulator):
+    """The simulator with an H200's limits, and its instructions."""
+
+    capability = 90
+    sm_count = 132
+    max_shared_bytes = 227 * 1024
+
+
 _choice: ContextVar[str | None] = ContextVar("device", default=None)
+_capability = ContextVar("capability", default=Simulator.capability)
 _gpu = functools.cache(Gpu)
 _simulator = functools.cache(Simulator)
+_hopper = functools.cache(SimulatedHopper)
 
 
 def gpu_present() -> bool:
@@ -39,7 +50,7 @@ def current_device() -> Device:
             "The device 'gpu' was asked for, but no NVIDIA GPU or driver was found. "
             "Use 'auto' or 'simulator' to run without one."
         )
-    return _simulator()
+    return _hopper() if _capability.get() == SimulatedHopper.capability else _simulator()
 
 
 def on_gpu() -> bool:
@@ -47,11 +58,20 @@ def on_gpu() -> bool:
 
 
 @contextmanager
-def device(name: str) -> Iterator[None]:
-    """Run kernels on "gpu", "simulator" or "auto" in this block, whatever WARPBOOK_DEVICE says."""
-    token = _choice.set(name)
+def device(name: str, *, capability: int | None = None) -> Iterator[None]:
+    """Run kernels on "gpu", "simulator" or "auto" in this block, whatever WARPBOOK_DEVICE says.
+
+    `capability` is the card to simulate: 80 for an A100, as at the start, or 90 for a Hopper.
+    Blocks inside this one keep it unless they name another.
+    """
+    if capability is not None and name != "simulator":
+        raise ValueError(f"Only the device 'simulator' takes a capability, and this is {name!r}")
+    if capability not in (None, Simulator.capability, SimulatedHopper.capability):
+        raise ValueError(f"capability is {capability!r}; it must be 80 (A100) or 90 (Hopper)")
+    choice, card = _choice.set(name), _capability.set(capability or _capability.get())
     try:
         current_device()  # a bad choice fails here, not at the first launch
         yield
     finally:
-        _choice.reset(token)
+        _choice.reset(choice)
+        _capability.reset(card)
