@@ -7,7 +7,7 @@
 //
 //   BYTES     shared memory that it needs
 //   BUFFERS   2 if consecutive rounds use different memory, else 1
-//   PAIRED    whether a thread's two outputs are one filter's, for an even image and the next
+//   PAIRED    whether a thread's two outputs are one filter's, for an even tile and the next
 //   scatter(shared, round, thread, sums)        writes the thread's share of the round
 //   gather(shared, round, thread) -> Gathered   reads two whole outputs
 //
@@ -33,7 +33,7 @@ __device__ inline void store_outputs(const Gathered& gathered, float* y, Shape s
   for (int o = 0; o < 2; ++o) {
     transform_output(gathered.elements[o], pixels[o]);
     const int k = first_filter + gathered.output[o].filter;
-    tiles[o] = tile_at(first_tile + gathered.output[o].image, shape);
+    tiles[o] = tile_at(first_tile + gathered.output[o].tile, shape);
     corners[o] = y + out.offset(tiles[o].image, k, tiles[o].row, tiles[o].column);
     filter_exists[o] = k < shape.filters;
   }
@@ -44,7 +44,7 @@ __device__ inline void store_outputs(const Gathered& gathered, float* y, Shape s
     return corners[o] + (p / 2 * out.row + p % 2 * out.column);
   };
 
-  // Two images are neighbours in memory only in CHWN, and 8-byte aligned only in an even batch.
+  // Two tiles are neighbours in memory only in CHWN, and 8-byte aligned only in an even batch.
   if (PAIRED && FORMAT == CHWN && shape.images % 2 == 0) {
 #pragma unroll
     for (int p = 0; p < 4; ++p) {
@@ -61,13 +61,13 @@ __device__ inline void store_outputs(const Gathered& gathered, float* y, Shape s
 template <class Layout>
 __device__ inline void fused_winograd(const float* x, const float* u, float* y, Shape shape) {
   static_assert(WARPS == STEP_CHANNELS, "each warp fetches one channel of a step");
-  static_assert(BLOCK_IMAGES == 32 && BLOCK_FILTERS == 64, "a lane fetches 1 image and 2 filters");
+  static_assert(BLOCK_TILES == 32 && BLOCK_FILTERS == 64, "a lane fetches 1 tile and 2 filters");
   static_assert(Layout::BYTES <= 64 * 1024, "Turing gives a block 64 KB of shared memory");
   extern __shared__ float4 shared[];  // first the stage, then the exchange
 
   const Thread me(threadIdx.x);
   const int filter_blocks = round_up(shape.filters, BLOCK_FILTERS) / BLOCK_FILTERS;
-  const unsigned first_tile = blockIdx.x / filter_blocks * BLOCK_IMAGES;
+  const unsigned first_tile = blockIdx.x / filter_blocks * BLOCK_TILES;
   const int first_filter = blockIdx.x % filter_blocks * BLOCK_FILTERS;
 
   Accumulators sums = {};

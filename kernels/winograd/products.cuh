@@ -8,11 +8,11 @@
 #include "tiles.cuh"
 
 struct Stage {
-  float inputs[ELEMENTS][STEP_CHANNELS][BLOCK_IMAGES];
+  float inputs[ELEMENTS][STEP_CHANNELS][BLOCK_TILES];
   float filters[ELEMENTS][STEP_CHANNELS][BLOCK_FILTERS];
 };
 
-// What one thread brings in for a step: lane = image, warp = channel.
+// What one thread brings in for a step: lane = tile, warp = channel.
 struct Prefetch {
   float input[ELEMENTS];
   float2 filters[ELEMENTS];  // two neighbouring filters
@@ -39,18 +39,18 @@ struct Prefetch {
   }
 };
 
-// A thread's 8 images and 8 filters of one element and channel: four 16-byte loads feed 64
+// A thread's 8 tiles and 8 filters of one element and channel: four 16-byte loads feed 64
 // multiply-adds.
 struct Fragments {
-  float images[8], filters[8];
+  float tiles[8], filters[8];
 
   __device__ void load(const Stage& stage, int e, int c, Thread me) {
-    const float4* image_groups = reinterpret_cast<const float4*>(stage.inputs[e][c]);
-    const float4* filter_groups = reinterpret_cast<const float4*>(stage.filters[e][c]);
+    const float4* tile_runs = reinterpret_cast<const float4*>(stage.inputs[e][c]);
+    const float4* filter_runs = reinterpret_cast<const float4*>(stage.filters[e][c]);
 #pragma unroll
     for (int h = 0; h < 2; ++h) {
-      spread(image_groups[4 * h + me.image_group], &images[4 * h], 1);
-      spread(filter_groups[8 * h + me.filter_group], &filters[4 * h], 1);
+      spread(tile_runs[4 * h + me.tile_run], &tiles[4 * h], 1);
+      spread(filter_runs[8 * h + me.filter_run], &filters[4 * h], 1);
     }
   }
 };
@@ -70,7 +70,7 @@ __device__ inline void multiply_stage(const Stage& stage, Thread me, Accumulator
     for (int j = 0; j < 8; ++j) {
 #pragma unroll
       for (int i = 0; i < 8; ++i) {
-        sums[turn / STEP_CHANNELS][j][i] += now.filters[j] * now.images[i];
+        sums[turn / STEP_CHANNELS][j][i] += now.filters[j] * now.tiles[i];
       }
     }
   }

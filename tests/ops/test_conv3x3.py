@@ -8,9 +8,10 @@ from warpbook.bench.paper import LAYERS, layer_shape
 from warpbook.ops import conv3x3 as op
 from warpbook.ops.accuracy import relative_error
 from warpbook.ops.plan import DATA_FORMATS, ConvShape
+from warpbook.ops.rungs import RUNGS
 from warpbook.ops.winograd import LAYOUTS
 
-KERNELS = ("direct", *LAYOUTS, "auto")
+KERNELS = ("direct", *RUNGS, *LAYOUTS, "auto")
 AWKWARD = [
     ConvShape(1, 1, 1, 1, 1),
     ConvShape(1, 3, 5, 7, 65),
@@ -65,7 +66,7 @@ def test_awkward_shapes(device, kernel, data_format, shape):
 @settings(max_examples=20)
 @given(
     st.builds(ConvShape, *(st.integers(1, most) for most in (35, 18, 5, 5, 68))),
-    st.sampled_from(LAYOUTS),
+    st.sampled_from((*RUNGS, *LAYOUTS)),
     st.sampled_from(DATA_FORMATS),
 )
 def test_any_shape(device, shape, kernel, data_format):
@@ -91,7 +92,7 @@ def test_error_on_the_papers_layers(layer):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("shape", [ConvShape(70_000, 2, 2, 2, 3), ConvShape(1, 2, 3000, 1500, 3)])
-@pytest.mark.parametrize("kernel", ["direct", "sts64", "auto"])
+@pytest.mark.parametrize("kernel", ["direct", *RUNGS, "sts64", "auto"])
 def test_more_than_65535_images_or_tiles(kernel, shape):
     import cupy
 
@@ -99,7 +100,7 @@ def test_more_than_65535_images_or_tiles(kernel, shape):
     assert relative_error(wb.conv3x3(x, w, kernel), op.reference(x, w)) <= limit(kernel)
 
 
-@pytest.mark.parametrize("kernel", ["direct", "sts64"])
+@pytest.mark.parametrize("kernel", ["direct", *RUNGS, "sts64"])
 def test_a_nan_stays_in_its_image(device, kernel):
     x, w = operands(ConvShape(3, 3, 4, 4, 2))
     x[1] = np.nan
@@ -127,6 +128,7 @@ def test_empty_axes(device, shape):
         ({"kernel": "fft"}, ValueError, "kernel is 'fft'.*sts64_compact"),
         ({"workspace_limit": -1}, ValueError, "workspace_limit is -1"),
         ({"kernel": "sts64", "workspace_limit": 8}, ValueError, "sts64 needs 32768"),
+        ({"kernel": "three_pass", "workspace_limit": 8}, ValueError, "three_pass needs 1664"),
         ({"x": np.broadcast_to(1.0, (2**20, 3, 32, 32))}, ValueError, "x has .* 3,221,225,472"),
         (
             {"x": np.broadcast_to(1.0, (2**20, 1, 32, 32)), "w": np.ones((2, 1, 3, 3))},

@@ -66,6 +66,7 @@ CASES = {
     "gemv_auto": partial(run_gemv, "auto"),
     **{name: partial(run_conv1x1, name) for name in ("splitk", "splitk_ptx", "splitk_tensor")},
     **{name: partial(run_conv3x3, name) for name in LAYOUTS},
+    **{name: partial(run_conv3x3, name, c=20) for name in ("three_pass", "fused_simple")},
     "f4x4": partial(run_conv3x3, "f4x4", c=160),
     "transpose": run_transpose,
     "probe": partial(PROBES["sts128"].run, warps=2, passes=1),
@@ -97,6 +98,13 @@ def barriers_by_source(ptx):
     return spans
 
 
+def is_in_another_kernel(span, launch):
+    """Of the same file, as three_pass.cu has several."""
+    above = re.findall(r"\.(entry|func)\s+(\w*)", launch.compiled.ptx[: span[0]])
+    kind, name = above[-1]
+    return kind == "entry" and name != launch.symbol
+
+
 def fault_without(spans, launch):
     ptx = launch.compiled.ptx
     for start, stop in reversed(spans):
@@ -115,6 +123,7 @@ def test_every_barrier_is_missed_when_removed(case):
         place: fault_without(spans, launch)
         for launch in capture(case)
         for place, spans in barriers_by_source(launch.compiled.ptx).items()
+        if not is_in_another_kernel(spans[0], launch)
     }
     assert verdicts
     assert not {

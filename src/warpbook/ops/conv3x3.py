@@ -10,12 +10,13 @@ from warpbook.ops import tuned
 from warpbook.ops.call import Call, check_choice, check_size
 from warpbook.ops.direct import plan_direct
 from warpbook.ops.plan import DATA_FORMATS, ConvShape, Plan
+from warpbook.ops.rungs import RUNGS
 from warpbook.ops.shortcut import shortcut
 from warpbook.ops.winograd import LAYOUTS, plan_winograd
 from warpbook.runtime.base import Array
 from warpbook.runtime.devices import Device, current_device
 
-KERNEL_NAMES = ("auto", "direct", *LAYOUTS, *tuned.PLANNERS)
+KERNEL_NAMES = ("auto", "direct", *RUNGS, *LAYOUTS, *tuned.PLANNERS)
 
 
 def conv3x3(
@@ -66,6 +67,8 @@ def plan(
 def _plan(device: Device, shape: ConvShape, kernel: str, form: str, limit: int | None) -> Plan:
     if kernel == "direct":
         chosen = plan_direct(shape, form)
+    elif kernel in RUNGS:
+        chosen = RUNGS[kernel](shape, form)
     elif kernel in LAYOUTS:
         chosen = plan_winograd(shape, form, kernel)
     else:
@@ -113,7 +116,7 @@ def _shapes(
 
 def error_limit(kernel: str) -> float:
     """The error against float64 that a kernel keeps to, on inputs of a real layer's size."""
-    return 2e-6 if kernel in ("direct", *LAYOUTS) else 5e-6
+    return 2e-6 if kernel in ("direct", *RUNGS, *LAYOUTS) else 5e-6
 
 
 def reorder(array: Array, source: str, target: str) -> Array:

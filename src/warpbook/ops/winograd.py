@@ -13,9 +13,13 @@ LAYOUTS = (*PAPER_LAYOUTS, "base_local")
 
 # As in kernels/winograd/blocking.cuh.
 THREADS = 256
-BLOCK_IMAGES = 32
+BLOCK_TILES = BLOCK_IMAGES = 32
 BLOCK_FILTERS = 64
 STEP_CHANNELS = 8
+
+
+def count_tiles(shape: ConvShape) -> int:
+    return shape.n * ceil_div(shape.h, 2) * ceil_div(shape.w, 2)
 
 
 def fused_kernel(layout: str, data_format: str = "CHWN") -> Kernel:
@@ -36,8 +40,7 @@ def plan_fused(
     channels = ceil_div(shape.c, STEP_CHANNELS) * STEP_CHANNELS
     filters = filter_blocks * BLOCK_FILTERS
     check_size("w, once padded and transformed,", (channels, 4, 4, filters))
-    tiles = shape.n * ceil_div(shape.h, 2) * ceil_div(shape.w, 2)
-    blocks = ceil_div(tiles, BLOCK_IMAGES) * filter_blocks
+    blocks = ceil_div(count_tiles(shape), BLOCK_TILES) * filter_blocks
     transform = own_kernel("winograd/filter_transform.cu", "winograd_filters", FORMAT=data_format)
 
     def run(x: Array, w: Array, y: Array, workspace: Array) -> None:

@@ -30,6 +30,9 @@ GREYS = ("#707070", "#858585", "#9A9A9A")
 COLOURS = {
     "auto": VERMILION,
     "direct": "#999933",
+    "per_tile": "#DDCC77",
+    "three_pass": "#44AA99",
+    "fused_simple": "#332288",
     "base": ORANGE,
     "base_local": PINK,
     "sts64": BLUE,
