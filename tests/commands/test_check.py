@@ -40,7 +40,7 @@ def test_a_class_is_graded_whatever_it_hands_in(add_kernel, write_notebook, caps
         "Zoë": ("1", "passed"),
         "'=1+1": ("0", "compile_error"),
         "endless": ("0", "fault"),
-        "latin1": ("0", "compile_error"),
+        "latin1": ("0", "wrong_signature"),
         "idle": ("0", "missing"),
         "in a cell": ("1", "passed"),
     }

@@ -2,7 +2,6 @@
 
 import nbformat
 import pytest
-from nbclient.exceptions import CellExecutionError
 
 from warpbook.commands.notebook import NotebookFailed, execute
 from warpbook.lessons import check, exercises
@@ -60,7 +59,7 @@ def test_a_bad_magic_fails_under_papermill(tmp_path, write_notebook):
 def test_a_failed_refresh_leaves_the_file_alone(tmp_path, write_notebook):
     path = write_notebook(tmp_path / "bad.ipynb", "print('first')", "1 / 0")
     before = path.read_bytes()
-    with pytest.raises(CellExecutionError):
+    with pytest.raises(NotebookFailed):
         refresh(path)
     assert path.read_bytes() == before
 

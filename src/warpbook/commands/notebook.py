@@ -18,6 +18,8 @@ _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
 }
+_PAPERMILLS = {"injected-parameters", "papermill-error-cell-tag"}  # tags of the cells that it adds
+_FOLDED = {"collapsed": True, "jupyter": {"outputs_hidden": True}}  # until the reader runs the cell
 
 
 class NotebookFailed(Exception):
@@ -46,9 +48,14 @@ def execute(
 ) -> None:
     """With `echo`, what the notebook prints is passed on as it prints it."""
     started: list[str] = []
+    errors: list[dict[str, Any]] = []
 
     def note_start(cell: Any, cell_index: int) -> None:
         started.append(cell.source)
+
+    def note_error(cell: Any, cell_index: int, execute_reply: Any) -> None:
+        if "raises-exception" not in _tags(cell):
+            errors.append(execute_reply["content"])
 
     def failure(what: str) -> NotebookFailed:
         source = "".join(f"\n    {line}" for line in started[-1].splitlines())
@@ -62,6 +69,7 @@ def execute(
             kernel_name=NATIVE_KERNEL_NAME,
             kernel_manager_class=_ThisPython,
             on_cell_execute=note_start,
+            on_cell_error=note_error,
             # Jupyter interrupts a kernel to shut it down, and the kernel may log that as an error.
             extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
             progress_bar=False,
@@ -71,24 +79,25 @@ def execute(
             stderr_file=sys.stderr if echo else None,
             start_timeout=300,
         )
-    except papermill.PapermillExecutionError as error:
-        if error.ename == "KeyboardInterrupt":
-            raise KeyboardInterrupt from None
-        raise failure(f"{error.ename}: {error.evalue}") from error
+    except papermill.PapermillExecutionError:
+        pass  # it is raised for an error that a cell is meant to show, too
     except DeadKernelError as error:
         raise failure("Its Python process died, perhaps for lack of memory.") from error
+    if errors and errors[0]["ename"] == "KeyboardInterrupt":
+        raise KeyboardInterrupt
+    if errors:
+        raise failure("{ename}: {evalue}".format(**errors[0]))
 
 
 def stripped(executed: Path) -> bytes:
     """An executed notebook without times, local paths, and whatever else differs for no reason."""
     notebook = nbformat.read(executed, as_version=4)
     notebook.metadata = nbformat.from_dict(_METADATA)
-    notebook.cells = [
-        c for c in notebook.cells if "injected-parameters" not in c.metadata.get("tags", ())
-    ]
+    notebook.cells = [cell for cell in notebook.cells if _PAPERMILLS.isdisjoint(_tags(cell))]
     for cell in notebook.cells:
-        tags = cell.metadata.get("tags")
-        cell.metadata = nbformat.from_dict({"tags": tags} if tags else {})
+        tags = _tags(cell)
+        folded = _FOLDED if "answer" in tags and cell.cell_type == "code" else {}
+        cell.metadata = nbformat.from_dict({"tags": tags, **folded} if tags else {})
     for count, cell in enumerate((c for c in notebook.cells if c.cell_type == "code"), 1):
         cell.execution_count, printed, cell.outputs = count, cell.outputs, []
         for output in printed:
@@ -101,6 +110,10 @@ def stripped(executed: Path) -> bytes:
             else:
                 cell.outputs.append(output)
     return f"{nbformat.writes(notebook)}\n".encode()
+
+
+def _tags(cell: Any) -> list[str]:
+    return cell.metadata.get("tags", [])
 
 
 def _literal(path: Path) -> str:
