@@ -1,5 +1,6 @@
 """GPU kernels to learn from. They run on an NVIDIA GPU, or without one on a simulator."""
 
+from warpbook.bench.calls import time
 from warpbook.errors import CompileError, KernelFault
 from warpbook.ops.conv1x1 import conv1x1
 from warpbook.ops.conv3x3 import conv3x3
@@ -9,11 +10,13 @@ from warpbook.ops.sparse import compile_sparse
 from warpbook.runtime.devices import device
 from warpbook.runtime.module import load
 from warpbook.simulator.banks import wavefronts
+from warpbook.views.comparison import compare
 from warpbook.views.microscope import trace
 
 __all__ = [
     "CompileError",
     "KernelFault",
+    "compare",
     "compile_sparse",
     "conv1x1",
     "conv3x3",
@@ -21,6 +24,7 @@ __all__ = [
     "gemv",
     "load",
     "matmul",
+    "time",
     "trace",
     "wavefronts",
 ]

@@ -20,7 +20,7 @@ from warpbook.ops.accuracy import relative_error
 from warpbook.ops.conv3x3 import conv3x3, reference
 from warpbook.paths import DATA
 from warpbook.runtime import devices
-from warpbook.runtime.timer import time_calls
+from warpbook.runtime.timer import capture_with_torch, time_calls
 
 MODEL = "resnet18.a1_in1k"
 PHOTOGRAPH = DATA / "sample" / "chelsea.png"
@@ -93,7 +93,7 @@ def compare(plain: Any, image: Any, batch: int) -> Comparison:
         for hook in hooks:
             hook.remove()
         our_us, plain_us = (
-            time_calls(partial(network, images), capture=torch_conv.capture).median_us
+            time_calls(partial(network, images), capture=capture_with_torch).median_us
             for network in (ours, plain)
         )
     logit_error = float((our_logits - plain_logits).abs().max() / plain_logits.abs().max())

@@ -95,10 +95,15 @@ def trial(
 
 def checked_error(prepared: Prepared, expected: Any) -> float:
     """The error of one run. The poison keeps an earlier, right answer from standing in for it."""
-    is_float = np.issubdtype(prepared.output.dtype, np.floating)
-    prepared.output[...] = np.nan if is_float else INTEGER_POISON
+    poison(prepared.output)
     prepared.run()
     return relative_error(prepared.output, expected)
+
+
+def poison(array: Any) -> None:
+    array[...] = (
+        np.array(INTEGER_POISON).astype(array.dtype)[()] if array.dtype.kind in "biu" else np.nan
+    )
 
 
 def explain(exception: Exception) -> tuple[str, str] | None:

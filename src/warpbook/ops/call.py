@@ -6,17 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from warpbook.runtime import interop
+from warpbook.runtime import interop, transfers
 from warpbook.runtime.base import Array
 from warpbook.runtime.devices import current_device
 from warpbook.runtime.gpu import import_cupy
 from warpbook.runtime.streams import CallersStream
 
 MAX_ELEMENTS = 2**31 - 1  # the kernels index with 32-bit integers
-
-# A CUDA graph keeps the addresses that it captured, and CuPy's pool does not know that. So what
-# a call allocates during a capture is never given back. PyTorch's allocator handles this itself.
-_captured: list[Array] = []
 
 
 class Call:
@@ -46,7 +42,7 @@ class Call:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         on_gpu = error is None and self._made and self.device.name == "gpu"
         if on_gpu and (stream := self.device.xp.cuda.get_current_stream()).ptr:
-            _captured.extend(self._made if stream.is_capturing() else ())
+            transfers.keep_for_graph(self._made if stream.is_capturing() else [])
         self._stream.__exit__(kind, error, traceback)
 
     def view(self, name: str) -> Array:
@@ -112,7 +108,7 @@ class Call:
         """A device array as the caller's kind of array, where the first operand lies."""
         first = self._first
         if interop.gpu_index(first) is None:
-            array = array if isinstance(array, np.ndarray) else array.get()
+            array = array if isinstance(array, np.ndarray) else transfers.download(array)
         elif id(array) in self._tensors and interop.is_torch(first):
             return self._tensors[id(array)][1]
         else:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from warpbook.runtime import interop
+from warpbook.runtime import interop, transfers
 from warpbook.runtime.base import Array, Device
 from warpbook.runtime.signature import Parameter
 
@@ -94,7 +94,7 @@ def on_device(
     yield moved
     for span, array in written.items():
         if isinstance(array, np.ndarray):
-            copies[span].get(out=_bytes(array))
+            _bytes(array)[:] = transfers.download(copies[span])
         else:
             _bytes(array).set(copies[span])
 

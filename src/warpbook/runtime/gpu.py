@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from warpbook.errors import KernelFault, SetupError
-from warpbook.runtime import nvrtc
+from warpbook.runtime import nvrtc, transfers
 from warpbook.runtime.base import Array, Device, Dim3, Start
 from warpbook.runtime.compiler import Compiled
 from warpbook.runtime.driver import find_card
@@ -66,7 +66,7 @@ class Gpu(Device):
         return start
 
     def adopt(self, array: Array) -> Array:
-        return self.xp.asarray(array)
+        return transfers.upload(self.xp, array)
 
 
 def allow_shared_memory(function: Any, nbytes: int) -> None:

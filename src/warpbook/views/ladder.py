@@ -14,21 +14,26 @@ STATUS_WORDS = {
     "out_of_memory": "out of memory",
     "fault": "faulted",
     "wrong": "wrong result",
+    "untimed": "no time",
+    "uncounted": "no count",
 }
 WHISKERS: dict[str, Any] = {"ecolor": style.INK, "elinewidth": 0.8, "capsize": 2, "capthick": 0.8}
+TIME_UNIT = "time (µs), shorter is faster"
 SPREAD_NOTE = "Whiskers span the 10th to the 90th percentile."
 
 
 def ladder(
     axes: Axes,
     rows: pd.DataFrame,
-    unit: str = "time (µs), shorter is faster",
+    unit: str = TIME_UNIT,
     value: Callable[[float], float] = float,
     labels: Sequence[str] | None = None,
+    whole: bool = False,
 ) -> None:
     """Draw rows of a run's timings from top to bottom. A row without a time says why it has none.
 
     `value` turns microseconds into what is drawn, such as `lambda us: nbytes / us / 1e3` for GB/s.
+    `whole` is for counts, which have no decimals.
     """
     if rows.empty:
         style.not_measured(axes, "This run did not measure it.")
@@ -42,7 +47,7 @@ def ladder(
             spread = [[middle - low], [high - middle]] if ends else None
             shade = style.colour(row["implementation"])
             axes.barh(place, middle, 0.68, color=shade, xerr=spread, error_kw=WHISKERS)
-            beside(axes, high, place, style.number(middle))
+            beside(axes, high, place, f"{middle:,.0f}" if whole else style.number(middle))
             longest = max(longest, high)
         else:
             beside(axes, 0, place, STATUS_WORDS[row["status"]], color=style.MUTED, style="italic")

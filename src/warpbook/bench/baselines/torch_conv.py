@@ -11,7 +11,7 @@ import numpy as np
 from warpbook.bench.rows import Row
 from warpbook.bench.trial import LibraryFault, MissingLibrary, Prepared, trial
 from warpbook.runtime.devices import current_device
-from warpbook.runtime.timer import Action, Timing, time_calls
+from warpbook.runtime.timer import Action, Timing, capture_with_torch, time_calls
 
 
 def library() -> Any:
@@ -56,29 +56,8 @@ def measure(row: Row, x: Any, w: Any, expected: Any) -> Row:
     def timer(_: Sequence[Action]) -> Timing:
         """conv2d makes its own output. Copying that is part of the check, and not of the time."""
         try:
-            return time_calls(convolve, capture=capture)
+            return time_calls(convolve, capture=capture_with_torch)
         finally:
             library().cuda.empty_cache()
 
     return trial(row, prepare, expected, timer=timer)
-
-
-def capture(work: Action) -> Action:
-    """PyTorch has to record its own graph, since its allocator must know about the recording."""
-    import cupy
-
-    torch = library()
-    stream = torch.cuda.ExternalStream(cupy.cuda.get_current_stream().ptr)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.stream(stream):
-        graph.capture_begin()
-        try:
-            work()
-        finally:
-            graph.capture_end()
-
-    def replay() -> None:
-        with torch.cuda.stream(stream):
-            graph.replay()
-
-    return replay
