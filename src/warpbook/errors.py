@@ -14,8 +14,15 @@ class CompileError(SourceError):
     """The compiler refused a kernel."""
 
 
+class CompileWarning(UserWarning):
+    """The compiler took a kernel, but has a doubt about it."""
+
+
 class KernelFault(SourceError):
-    """A running kernel did something illegal. The simulator also gives the block and thread."""
+    """A running kernel did something illegal. The simulator also gives the block and thread.
+
+    `kind` names the check that found it, as `wb.load(ignore=...)` takes it.
+    """
 
     def __init__(
         self,
@@ -24,10 +31,12 @@ class KernelFault(SourceError):
         line: int | None = None,
         block: tuple[int, ...] | None = None,
         thread: tuple[int, ...] | None = None,
+        kind: str | None = None,
     ) -> None:
         super().__init__(message, file, line)
         self.block = block
         self.thread = thread
+        self.kind = kind
 
 
 class SetupError(RuntimeError):

@@ -8,29 +8,25 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from warpbook.runtime import cache, diagnostics, nvrtc, sources
+from warpbook.runtime import backend, cache, diagnostics, sources
 
 Defines = Mapping[str, object]
 
-_CACHE_LAYOUT = 1  # raise it when what is stored for a key changes
-_OPTIONS = (
-    "--std=c++17",
-    "--generate-line-info",
-    "--no-source-include",
-    "--device-as-default-execution-space",
-    "--ptxas-options=-v",
-)
+_CACHE_LAYOUT = 2  # raise it when a compiler's options change, or what is stored for a key
 
 
 class Resources(NamedTuple):
-    """What ptxas reports for one kernel. `shared_bytes` is its static shared memory."""
+    """What ptxas reports for one kernel. `shared_bytes` is its static shared memory.
 
-    registers: int
-    stack_bytes: int
-    spill_stores: int
-    spill_loads: int
+    Where the compiler stops at PTX, only that is known, and the rest is None.
+    """
+
+    registers: int | None
+    stack_bytes: int | None
+    spill_stores: int | None
+    spill_loads: int | None
     shared_bytes: int
-    barriers: int
+    barriers: int | None
 
 
 class Entry(NamedTuple):
@@ -59,8 +55,10 @@ class Compiled:
     def resources(self, kernel: str) -> Resources:
         pattern = rf"Function properties for {re.escape(kernel)}\s(.*?Used [^\n]*)"
         report = re.search(pattern, self.log, re.DOTALL)
-        if report is None:
+        if kernel not in self.entries:
             raise KeyError(f"The compiler's report on {self.name} has no kernel {kernel!r}")
+        if report is None:
+            return Resources(None, None, None, None, _shared_bytes(self.ptx, kernel), None)
         labels = ["registers", "bytes stack", "bytes spill stores", "bytes spill loads"]
         labels += ["bytes smem", "barriers"]
         counts = (re.search(rf"(\d+) {label}", report[1]) for label in labels)
@@ -86,17 +84,19 @@ def compile_unit(
     expressions: Sequence[str] = (),
 ) -> Compiled:
     """`expressions` are C++ names of kernels, such as `sum<4>`, to instantiate and look up."""
-    options = [f"--gpu-architecture={arch}", *_OPTIONS, *_toolkit_headers(unit)]
-    options += [f"-D{name}={value}" for name, value in _macros(defines)]
+    compiler = backend.current()
+    macros = [f"{name}={value}" for name, value in _macros(defines)]
+    folders = [str(each) for each in compiler.header_folders()] if unit.looks_outside() else []
+    job = backend.Job(unit.main, unit.resolved, arch, macros, expressions, folders)
 
     def build() -> cache.Entry:
-        output = nvrtc.run(unit.main, unit.resolved, options, expressions)
+        output = compiler.run(job)
         ptx = _shorten_file_names(output.ptx, unit)
         if not output.ok:
             raise diagnostics.explain(output.log, ptx, unit)
         return {"ptx": ptx, "log": output.log, "symbols": output.symbols}, output.cubin
 
-    key = [_CACHE_LAYOUT, nvrtc.version(), options, unit.main, unit.resolved, expressions]
+    key = [_CACHE_LAYOUT, compiler.NAME, compiler.version(), job]
     (record, cubin), cubin_path = cache.fetch(key, build)
     return Compiled(
         unit.main, arch, cubin=cubin, cubin_path=cubin_path, sources=unit.written, **record
@@ -116,16 +116,6 @@ def _macros(defines: Defines | None) -> list[tuple[str, object]]:
     return [(name, int(value) if isinstance(value, bool) else value) for name, value in given]
 
 
-def _toolkit_headers(unit: sources.Sources) -> list[str]:
-    """Our kernels need none, but a learner's may ask for <cuda_fp16.h> where it is installed."""
-    if not any(re.search(r"#\s*include\s*<", text) for text in unit.written.values()):
-        return []
-    from cuda.pathfinder import find_nvidia_header_directory
-
-    folders = {find_nvidia_header_directory(library) for library in ("cudart", "cccl")}
-    return sorted(f"--include-path={folder}" for folder in folders if folder)
-
-
 def _shorten_file_names(ptx: str, unit: sources.Sources) -> str:
     """NVRTC puts the working folder before each name in a .file line, and escapes accents."""
 
@@ -136,6 +126,15 @@ def _shorten_file_names(ptx: str, unit: sources.Sources) -> str:
         return f'{line[1]}"{max(ours, key=len, default=path.rpartition("/")[2])}"'
 
     return re.sub(r'^(\s*\.file\s+\d+\s+)"(.*)"[^\n]*', shorten, ptx, flags=re.MULTILINE)
+
+
+def _shared_bytes(ptx: str, kernel: str) -> int:
+    """The total size of the shared arrays that a kernel's own PTX names."""
+    body = re.findall(rf"\.entry\s+{re.escape(kernel)}\s*\(.*?^\}}", ptx, re.DOTALL | re.M)[0]
+    named = set(re.findall(r"[\w$]+", body))
+    pattern = r"\.shared\s+\.align\s+\d+\s+\.[a-z]+(\d+)\s+([\w$]+)(?:\[(\d+)\])?;"
+    arrays = re.findall(pattern, ptx)
+    return sum(int(bits) // 8 * int(count or 1) for bits, name, count in arrays if name in named)
 
 
 def _entry(parameters: str, tuning: str) -> Entry:

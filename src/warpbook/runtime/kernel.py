@@ -52,11 +52,11 @@ class Kernel:
         grid, block = _dim3("grid", grid, MAX_GRID), _dim3("block", block, _MAX_BLOCK)
         threads = math.prod(block)
         registers = self._resources.registers
-        warps = warps_in_registers(registers)
+        room = _MAX_THREADS if registers is None else 32 * warps_in_registers(registers)
         for limit, cause in (
             (_MAX_THREADS, "a block may have"),
             (self._entry.max_threads or _MAX_THREADS, "the kernel's __launch_bounds__ allow"),
-            (32 * warps, f"at {registers} registers a thread there is room for"),
+            (room, f"at {registers} registers a thread there is room for"),
         ):
             if threads > limit:
                 raise ValueError(f"block {block} has {threads} threads, but {cause} only {limit}")

@@ -2,19 +2,22 @@
 
 import functools
 import sys
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 from warpbook.errors import SetupError
+from warpbook.runtime import toolkit
+from warpbook.runtime.backend import Job, Output
 from warpbook.runtime.driver import Card
 
+NAME = "NVRTC"
 
-class Output(NamedTuple):
-    ok: bool
-    log: str
-    ptx: str
-    cubin: bytes
-    symbols: dict[str, str]  # C++ name expression -> its name in the PTX
+_OPTIONS = (
+    "--std=c++17",
+    "--generate-line-info",
+    "--device-as-default-execution-space",
+    "--ptxas-options=-v",
+)
 
 
 @functools.cache
@@ -60,11 +63,16 @@ def version_for(card: Card | None) -> str:
     return found
 
 
-def run(
-    main: str, files: Mapping[str, str], options: Sequence[str], expressions: Sequence[str]
-) -> Output:
-    """Compile `files[main]`. The other files are the headers that it may include."""
+def header_folders() -> tuple[Path, ...]:
+    return toolkit.header_folders(int(version().partition(".")[0]))
+
+
+def run(job: Job) -> Output:
     nvrtc = _library()
+    main, files, expressions = job.main, job.files, job.expressions
+    options = [f"--gpu-architecture={job.arch}", *_OPTIONS, *(f"-D{each}" for each in job.macros)]
+    # CUDA's headers include their neighbours, which --no-source-include would forbid.
+    options += [f"--include-path={folder}" for folder in job.folders] or ["--no-source-include"]
     if nvrtc.nvrtcVersion()[1:] >= (12, 9):
         options = [*options, "--no-cache"]  # a hit in NVRTC's own cache brings no register report
     headers = {name.encode(): text.encode() for name, text in files.items() if name != main}

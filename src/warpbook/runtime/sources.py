@@ -30,6 +30,10 @@ class Sources:
         text = f"{before}\n#line 1\n{self.resolved[self.main]}\n\n{after}\n"
         return replace(self, resolved={**self.resolved, self.main: text})
 
+    def looks_outside(self) -> bool:
+        """Whether it includes a file that it does not hold. Our own kernels never do."""
+        return any(re.search(r'#\s*include\b\s*[^\s"]', text) for text in self.resolved.values())
+
 
 def read_file(path: str | os.PathLike[str]) -> Sources:
     if isinstance(path, str) and "\n" in path:
@@ -75,7 +79,7 @@ def _add(sources: Sources, name: str, text: str, folder: Path, home: Path) -> No
         for candidate in (folder / include[2], KERNELS / include[2]):
             if candidate.is_file():
                 return f'{include[1]}"{_add_file(sources, candidate.resolve(), home)}"'
-        return include[0]  # the compiler reports it, unless an #if skips it
+        return f"{include[1]}<{include[2]}>"  # so that no compiler tries the working folder
 
     sources.written[name] = text
     sources.resolved[name] = _INCLUDE.sub(resolve, text)

@@ -91,6 +91,8 @@ def describe(compiled: Compiled, kernel: str, threads: int | None, shared_mem: i
     spills = f"{used.spill_stores} bytes spilled" if used.spill_stores else "no spills"
     stack = f"{used.stack_bytes} bytes of stack" if used.stack_bytes else "no stack"
     shared = f"{used.shared_bytes + shared_mem:,} bytes shared"
+    if used.registers is None:
+        return f"{compiled.arch}: {shared}. Registers and spills are known only with NVRTC."
     parts = [f"{compiled.arch}: {used.registers} registers", stack, spills, shared]
     if threads is not None:
         parts.append(str(occupancy(compiled, kernel, threads, shared_mem)))
