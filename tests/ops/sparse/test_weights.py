@@ -1,8 +1,12 @@
+import zipfile
+
 import numpy as np
 import pytest
+import scipy.sparse
 
-from warpbook.ops.sparse import compile_sparse, weights
-from warpbook.ops.sparse.weights import as_matrix, read_arrays
+from warpbook.ops.sparse import compile_sparse, weight_files
+from warpbook.ops.sparse.weight_files import read_arrays
+from warpbook.ops.sparse.weights import as_matrix
 
 W = np.float32([[1, 0, 2], [0, 3, 0]])
 
@@ -17,6 +21,50 @@ def test_any_real_array_is_a_matrix(given):
 
 def test_a_numpy_matrix_as_scipy_gives_it():
     assert compile_sparse(W.view(np.matrix)).source == compile_sparse(W).source
+
+
+@pytest.mark.parametrize("kind", ["csr_array", "csc_matrix", "coo_array", "bsr_array", "dia_array"])
+def test_a_scipy_matrix_and_its_file(tmp_path, kind):
+    matrix = getattr(scipy.sparse, kind)(W)
+    scipy.sparse.save_npz(tmp_path / "w.npz", matrix)
+    assert as_matrix(matrix).tolist() == as_matrix(tmp_path / "w.npz").tolist() == W.tolist()
+
+
+def test_a_damaged_or_vast_scipy_matrix_is_refused(tmp_path):
+    parts = {"format": "csr", "shape": (1, 2), "data": [1.0], "indptr": [0, 1]}
+    np.savez(tmp_path / "w.npz", indices=[10**9], **parts)
+    with pytest.raises(ValueError, match="cannot be read"):
+        as_matrix(tmp_path / "w.npz")
+    with pytest.raises(ValueError, match="which is the limit"):
+        as_matrix(scipy.sparse.coo_array((10**6, 10**6)))
+
+
+def test_another_librarys_file_is_named_with_the_way_to_pass_it(tmp_path):
+    with zipfile.ZipFile(tmp_path / "model.pth", "w") as archive:
+        archive.writestr("model/data.pkl", b"\x80\x02}")
+    (tmp_path / "model.safetensors").write_bytes(b"\2\0\0\0\0\0\0\0{}")
+    (tmp_path / "model.onnx").write_bytes(b"\x08\x07")
+    for suffix, words in (
+        ("pth", "PyTorch checkpoint.*torch.load"),
+        ("safetensors", "safetensors file.*load_file"),
+        ("onnx", "not a file that NumPy saved"),
+    ):
+        with pytest.raises(ValueError, match=words):
+            compile_sparse(tmp_path / f"model.{suffix}")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("fc.weight_orig", "fc.weight_mask"),
+        ("fc.parametrizations.weight.original", "fc.parametrizations.weight.0.mask"),
+    ],
+)
+def test_a_pruned_state_dict_has_one_layer_for_weights_and_mask(tmp_path, names):
+    state = dict(zip(names, (W + (W == 0), W != 0), strict=True))
+    np.savez(tmp_path / "state.npz", **state, **{"fc.bias": [1, 2]})
+    layers = {name: each.tolist() for name, each in read_arrays(tmp_path / "state.npz").items()}
+    assert layers == {"fc.weight": W.tolist(), "fc.bias": [1, 2]}
 
 
 def test_files_in_either_order(tmp_path):
@@ -62,7 +110,7 @@ def test_objects_are_never_unpickled(tmp_path, save, name):
 
 @pytest.mark.parametrize(("save", "name"), [(np.save, "w.npy"), (np.savez_compressed, "w.npz")])
 def test_a_large_file_is_refused_even_if_it_packs_small(tmp_path, monkeypatch, save, name):
-    monkeypatch.setattr(weights, "MAX_FILE_BYTES", 5000)
+    monkeypatch.setattr(weight_files, "MAX_FILE_BYTES", 5000)
     save(tmp_path / name, np.zeros((100, 100)))
     with pytest.raises(ValueError, match="80,128 bytes, and the limit is 5,000"):
         read_arrays(tmp_path / name)

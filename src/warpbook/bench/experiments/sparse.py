@@ -20,7 +20,8 @@ from warpbook.ops.sparse.blocking import Blocking
 from warpbook.ops.sparse.csr import Csr
 from warpbook.ops.sparse.design import Design
 from warpbook.ops.sparse.generator import compile_designs
-from warpbook.ops.sparse.weights import as_matrix, read_arrays
+from warpbook.ops.sparse.weight_files import read_arrays
+from warpbook.ops.sparse.weights import as_matrix
 from warpbook.runtime.devices import current_device
 
 ONE_GROUP = Blocking(rows=8, pixels=49, groups=1)  # SparseRT's blocking of its reference case

@@ -39,7 +39,7 @@ def compile_sparse(
 ) -> "SparseLayer":
     """A 1×1 convolution with the pruned weights `w` written into its kernel.
 
-    `w` is (K,C) or (K,C,1,1), or (C,K) if `transposed`: an array or the path of an .npy file.
+    `w` is (K,C) or (K,C,1,1), or (C,K) if `transposed`: an array, a sparse matrix, or their file.
     `layer(x, residual=None)` gives w·x + bias + residual, through ReLU if `relu`. The input is in
     `data_format`, and so is the output unless `output_format` says otherwise.
 
@@ -52,8 +52,8 @@ def compile_sparse(
     given = {"rows": rows, "pixels": pixels, "groups": groups}
     fixed = {name: check_option(name, value) for name, value in given.items() if value is not None}
     matrix = as_matrix(w, transposed)
-    layouts = data_format == "NHWC", output_format == "NHWC"
-    return SparseLayer(Operation(matrix, as_bias(bias, len(matrix)), bool(relu), *layouts), fixed)
+    formats = data_format == "NHWC", output_format == "NHWC"
+    return SparseLayer(Operation(matrix, as_bias(bias, len(matrix)), bool(relu), *formats), fixed)
 
 
 class SparseLayer:
