@@ -12,6 +12,14 @@ LANE = np.arange(32)
     ("index", "expected"),
     [
         (" 33 * lane + 1 ", 33 * LANE + 1),
+        ("threadIdx.x*2", 2 * LANE),
+        ("me.lane % WARP", LANE),
+        ("lane*33u + 0x1FU;", 33 * LANE + 31),
+        ("(unsigned)tid / 2", LANE // 2),
+        (
+            "lane > 1 && lane < 4 ? 1 : lane == 0 || lane == 1 ? 2 : 0",
+            np.array([2, 2, 1, 1] + [0] * 28),
+        ),
         ("7", np.full(32, 7)),
         ("lane / 2", LANE // 2),
         ("(lane - 1) % 32", np.roll(LANE, 1)),
@@ -34,10 +42,10 @@ def test_a_lane_can_be_idle():
     [
         ("", "not an expression"),
         ("2 lane", "not an expression"),
-        ("lane < 8 ? lane : 0", "A if TEST else idle"),
+        ("lane < 8 ? lane", "A if TEST else idle"),
         ("lane\0", "not an expression"),
         ("2 * l", "`l` is not known"),
-        ("threadIdx.x", "not integer arithmetic"),
+        ("threadIdx.y", "not integer arithmetic"),
         ("abs(lane)", "not integer arithmetic"),
         ("'a' * lane", "not integer arithmetic"),
         ("0.5 * lane", "not integer arithmetic"),

@@ -12,7 +12,7 @@ from jupyter_client.kernelspec import NATIVE_KERNEL_NAME, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
-from warpbook.lessons.explorer import WIDGET_MIME_TYPE
+from warpbook.views.stills import keep_stills
 
 _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -92,6 +92,7 @@ def execute(
 def stripped(executed: Path) -> bytes:
     """An executed notebook without times, local paths, and whatever else differs for no reason."""
     notebook = nbformat.read(executed, as_version=4)
+    keep_stills(notebook)
     notebook.metadata = nbformat.from_dict(_METADATA)
     notebook.cells = [cell for cell in notebook.cells if _PAPERMILLS.isdisjoint(_tags(cell))]
     for cell in notebook.cells:
@@ -101,8 +102,6 @@ def stripped(executed: Path) -> bytes:
     for count, cell in enumerate((c for c in notebook.cells if c.cell_type == "code"), 1):
         cell.execution_count, printed, cell.outputs = count, cell.outputs, []
         for output in printed:
-            # Without its kernel a widget shows an error, and hides the picture saved beside it.
-            output.get("data", {}).pop(WIDGET_MIME_TYPE, None)
             if "execution_count" in output:
                 output.execution_count = count
             if "name" in output and cell.outputs and cell.outputs[-1].get("name") == output.name:

@@ -9,8 +9,7 @@ import ipywidgets
 from matplotlib.figure import Figure
 
 from warpbook.views import style
-
-WIDGET_MIME_TYPE = "application/vnd.jupyter.widget-view+json"
+from warpbook.views.stills import WIDGET_MIME_TYPE
 
 
 class Explorer:
@@ -43,7 +42,12 @@ class Explorer:
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
         values = ", ".join(f"{name}={value!r}" for name, value in self._values().items())
         data = {
-            **self.widget._repr_mimebundle_(),
+            # Spelt out, because ipywidgets 7 has no method that gives it.
+            WIDGET_MIME_TYPE: {
+                "version_major": 2,
+                "version_minor": 0,
+                "model_id": self.widget.model_id,
+            },
             "image/png": self.still[0],
             "text/plain": f"An explorer, at {values}. Run the cell to get its controls.",
         }
@@ -54,7 +58,8 @@ def explore(draw: Callable[..., Figure], **controls: Any) -> Explorer:
     """A control for each named parameter of `draw`, starting at that parameter's default.
 
     (low, high) or (low, high, step) makes a slider, a list a menu, a bool a tick box, and a string
-    a text field. A widget is taken as it is.
+    a text field. A single value, unless it is "", is where its control starts.
+    A widget is taken as it is.
     """
     parameters = inspect.signature(draw).parameters
     if unknown := sorted(controls.keys() - parameters.keys()):
@@ -66,7 +71,8 @@ def _control(parameter: inspect.Parameter, kind: Any) -> Any:
     control = ipywidgets.interactive.widget_from_abbrev(kind)
     if control is None:
         raise TypeError(f"No control can be made of {parameter.name}={kind!r}")
-    if control is not kind and parameter.default is not parameter.empty:
+    starts_itself = control is kind or (isinstance(kind, str | int | float) and kind != "")
+    if not starts_itself and parameter.default is not parameter.empty:
         control.value = parameter.default
     control.description = control.description or parameter.name.replace("_", " ")
     control.style.description_width = "initial"

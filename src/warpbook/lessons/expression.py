@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import re
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
@@ -14,6 +15,14 @@ from warpbook.simulator.syntax import WARP
 
 MAX_LETTERS = 200
 _ALLOWED = "whole numbers, lane, + - * / // % << >> & | ^, comparisons, and `A if TEST else idle`"
+_C_SPELLINGS = {
+    r"\b(threadIdx\s*\.\s*x|\w+\.lane|tid|lane_?[iI]d)\b": "lane",  # the warp is its block's first
+    r"\b(warpSize|WARP)\b": str(WARP),
+    r"\b(\d+|0[xX][\da-fA-F]+)[uUlL]+\b": r"\1",
+    r"\((unsigned|int|unsigned int)\)|\b(unsigned|int)(?=\()|;\s*$": "",
+    "&&": " and ",
+    r"\|\|": " or ",
+}
 _OPERATORS: dict[type, Callable[..., Any]] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Mod: operator.mod},
     **{ast.Div: operator.floordiv, ast.FloorDiv: operator.floordiv},
@@ -31,6 +40,7 @@ def lane_addresses(index: str, width: int) -> Array:
     """The byte addresses of `array[index]` for the 32 lanes, with elements of `width` bytes.
 
     The syntax and arithmetic are Python's, except that `/` divides whole numbers as `//` does.
+    C's spellings are taken too: `threadIdx.x`, `33u`, `&&`, `a ? b : c`.
     A lane whose index is `idle` takes no part. Anything else raises a ValueError that says why.
     """
     tree = _parse(index)
@@ -47,11 +57,20 @@ def _parse(index: str) -> ast.expr:
     if len(index) > MAX_LETTERS:
         raise ValueError(f"The index has {len(index):,} characters; the limit is {MAX_LETTERS}.")
     try:
-        return ast.parse(index.strip(), mode="eval").body
+        return ast.parse(_as_python(index), mode="eval").body
     except (SyntaxError, ValueError):
         raise ValueError(
             f"{index!r} is not an expression, as 2 * lane + 1 is. You can use {_ALLOWED}."
         ) from None
+
+
+def _as_python(index: str) -> str:
+    """An index as it was copied from a kernel."""
+    for spelling, python in _C_SPELLINGS.items():
+        index = re.sub(spelling, python, index)
+    if choice := re.fullmatch(r"([^?]*)\?([^:]*):(.*)", index, re.DOTALL):
+        return f"({choice[2]}) if ({choice[1]}) else ({_as_python(choice[3])})"
+    return index.strip()
 
 
 def _index(node: ast.expr, lane: int) -> int | None:
@@ -92,6 +111,8 @@ def _step(node: ast.expr, lane: int) -> int:
             if isinstance(op, ast.LShift | ast.RShift) and b not in range(32):
                 raise ValueError(f"`{ast.unparse(node)}` shifts by {b}; a shift is 0 to 31 bits.")
             return int(_OPERATORS[type(op)](a, b))
+        case ast.BoolOp(op, values):
+            return (all if isinstance(op, ast.And) else any)(_number(each, lane) for each in values)
         case ast.Compare(first, ops, others) if all(type(op) in _OPERATORS for op in ops):
             pairs = pairwise(_number(each, lane) for each in (first, *others))
             return all(_OPERATORS[type(op)](*pair) for op, pair in zip(ops, pairs, strict=True))

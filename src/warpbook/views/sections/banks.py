@@ -89,8 +89,8 @@ SECTION = Section(
     title="Shared-memory probes",
     text=(
         "Each probe repeats one access 128 × 128 times between two readings of the clock. The "
-        "prediction is the number of wavefronts from `wb.wavefronts`, or the number of lane groups "
-        "if that is larger: an idle group still takes its turn, so `sts128_half` moves half the "
+        "prediction is the number of wavefronts from `wb.wavefronts`, or the number of phases "
+        "if that is larger: an idle phase still takes its turn, so `sts128_half` moves half the "
         "data in the full time. The paper runs one warp, which also measures how fast a warp can "
         "issue. With 32 warps only the banks limit the rate."
     ),
