@@ -81,7 +81,8 @@ def test_operations_are_counted_over_all_their_launches(device):
     a = np.arange(32 * 32).reshape(32, 32)
     calls = {name: lambda name=name: wb.matmul(a, a, kernel=name) for name in ("naive", "auto")}
     table = wb.compare(calls, a @ a).table()
-    with wb.trace() as launches:
+    card = 90 if device.capability == 90 else 80
+    with wb.device("simulator", capability=card), wb.trace() as launches:
         calls["auto"]()
     assert table["right"].all()
     assert table["instructions"]["auto"] == sum(each.totals.instructions for each in launches)

@@ -15,9 +15,10 @@ from warpbook.bench.trial import ERROR_LIMITS, poison
 from warpbook.errors import SourceError
 from warpbook.ops.accuracy import relative_error
 from warpbook.ops.limits import CardTooOld
+from warpbook.ops.tuned.choice import HOPPER
 from warpbook.runtime import gpu, interop, tracing
 from warpbook.runtime.base import Array
-from warpbook.runtime.devices import on_gpu
+from warpbook.runtime.devices import current_device, device, on_gpu
 from warpbook.runtime.record import Record
 from warpbook.runtime.timer import Action, Timing
 
@@ -66,6 +67,8 @@ def _simulate(
     found: Finding, call: Action, expected: Array, tolerance: float | None, timed: bool
 ) -> None:
     with ExitStack() as stack:
+        if timed and current_device().capability == HOPPER:  # `auto` has kernels for it alone
+            stack.enter_context(device("simulator", capability=HOPPER))
         launches: list[Record] = stack.enter_context(tracing.trace())
         stack.enter_context(simulator.limits(seconds=SIMULATED_SECONDS if timed else None))
         counted: list[Record] = []
