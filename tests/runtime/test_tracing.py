@@ -198,3 +198,17 @@ def test_a_bad_choice_names_its_cause(module, arguments, error, message):
 def test_bad_blocks_are_refused(blocks):
     with pytest.raises(TypeError, match="blocks is"), wb.trace(blocks):
         pass
+
+
+@pytest.mark.parametrize(
+    ("spread", "lanes", "turns"), [(1, 32, 32), (32, 32, 1), (5, 32, 7), (2, 8, 4), (32, 8, 1)]
+)
+def test_divergence_and_contention(module, spread, lanes, turns):
+    launch = traced(module["tally"], 3, 64, np.zeros(32, np.int32), spread, lanes)
+    near, far = launch.counts("atomicAdd(&near"), launch.counts("atomicAdd(&bins")
+    assert (near.atomics, near.atomic_turns, near.global_atomic_lanes) == (6, 6 * turns, 0)
+    assert (far.atomics, far.atomic_turns, far.global_atomic_lanes) == (6, 6 * turns, 6 * lanes)
+    assert (far.active_share, launch.counts("__syncthreads").active_share) == (lanes / 32, 1)
+    (row,) = (row for row in str(launch).splitlines() if "atomicAdd(&bins" in row)
+    assert f" {6 * turns}/6 " in row
+    assert (" 25% " in row, " ! " in row) == (lanes == 8, turns > 1)

@@ -48,3 +48,12 @@ extern "C" __global__ void staged(const uint4* in, unsigned* out, int pitch) {
   load_matrices(fragment, &rows[threadIdx.x * pitch]);
   out[threadIdx.x] = fragment[0] + fragment[1] + fragment[2] + fragment[3];
 }
+
+extern "C" __global__ void tally(int* bins, int spread, int lanes) {
+  __shared__ int near[32];
+  near[threadIdx.x % 32] = 0;
+  __syncthreads();
+  if (threadIdx.x % 32 >= lanes) return;
+  atomicAdd(&near[threadIdx.x % 32 % spread], 1);
+  atomicAdd(&bins[threadIdx.x % 32 % spread], 1);
+}

@@ -44,6 +44,15 @@ class Counts:
     local_loads: int = 0
     local_stores: int = 0
     atomics: int = 0  # each also counts as a store
+    atomic_turns: int = 0  # for each atomic, the most lanes that update one address
+    global_atomic_lanes: int = 0
+
+    active_lanes: int = 0  # summed over `instructions`
+
+    @property
+    def active_share(self) -> float:
+        """The share of a warp's lanes that run an instruction, on average."""
+        return self.active_lanes / (WARP * self.instructions) if self.instructions else 1.0
 
     @property
     def sectors(self) -> int:
@@ -97,16 +106,18 @@ class Tracer:
         self.cut_short: set[int] = set()  # blocks that made more accesses than were kept
         self.finished = False
         self._executed: list[int] = []
+        self._lanes: list[int] = []
         self._counts: dict[int, Counter[str]] = defaultdict(Counter)
         self._room: dict[int, int] = {}
         self._blocks = range(0)
         self._active: Array | None = None
-        self._active_warps = 0
+        self._active_warps = self._active_lanes = 0
 
     def total(self, instructions: Iterable[Instruction]) -> Counts:
         total: Counter[str] = Counter()
         for instruction in instructions:
             total["instructions"] += self._executed[instruction.index]
+            total["active_lanes"] += self._lanes[instruction.index]
             total.update(self._counts.get(instruction.index))
         return Counts(**total)
 
@@ -118,6 +129,7 @@ class Tracer:
             "const": launch.arrays,
         }
         self._executed = [0] * len(launch.instructions)
+        self._lanes = [0] * len(launch.instructions)
         numbers = (block_number(block, launch.grid) for block in self._wanted)
         self.samples = {number: [] for number in numbers if number is not None}
         self._room = {number: SAMPLE_BYTES // len(self.samples) for number in self.samples}
@@ -131,7 +143,9 @@ class Tracer:
     def instruction(self, instruction: Instruction, active: Array) -> None:
         if active is not self._active:
             self._active, self._active_warps = active, _rows_with_any(active)
+            self._active_lanes = int(np.count_nonzero(active))
         self._executed[instruction.index] += self._active_warps
+        self._lanes[instruction.index] += self._active_lanes
 
     def barrier(self, instruction: Instruction, active: Array) -> None:
         by_block = active.reshape(len(self._blocks), -1)
@@ -174,7 +188,11 @@ def _costs(access: Access) -> dict[str, int]:
     """What an access adds to each field of `Counts`."""
     addresses, op = access.addresses, "load" if access.op == "load" else "store"
     warps = _rows_with_any(addresses != IDLE)
-    costs = {f"{access.space}_{op}s": warps, "atomics": warps * (access.op == "atomic")}
+    costs = {f"{access.space}_{op}s": warps}
+    if access.op == "atomic":
+        costs.update(atomics=warps, atomic_turns=_longest_queues(addresses))
+        if access.space == "global":
+            costs["global_atomic_lanes"] = int(np.count_nonzero(addresses != IDLE))
     if access.space == "global":
         names = [f"{op}_sectors", f"{op}_sectors_needed"]
         costs.update(zip(names, sectors.cost(addresses, access.width), strict=True))
@@ -182,6 +200,14 @@ def _costs(access: Access) -> dict[str, int]:
         names = [f"{op}_wavefronts", f"{op}_wavefronts_ideal", "shared_cycles"]
         costs.update(zip(names, banks.cost(addresses, access.width, op), strict=True))
     return costs
+
+
+def _longest_queues(addresses: Array) -> int:
+    """The most lanes at one address, summed over warps."""
+    ordered, lane = np.sort(addresses, axis=1), np.arange(WARP)
+    is_first = np.diff(ordered, axis=1, prepend=IDLE) != 0
+    ahead = lane - np.maximum.accumulate(lane * is_first, axis=1)
+    return int(np.where(ordered == IDLE, 0, ahead + 1).max(axis=1).sum())
 
 
 def _rows_with_any(mask: Array) -> int:

@@ -64,6 +64,7 @@ def counted(
         wastes = counts is not None and (
             counts.sectors > counts.sectors_needed
             or counts.wavefronts > counts.wavefronts_ideal
+            or counts.atomic_turns > counts.atomics
             or counts.local_accesses > 0
         )
         style = _WASTE if wastes else "" if counts else _FAINT
@@ -73,13 +74,16 @@ def counted(
 
 def _cells(counts: Counts) -> dict[str, str]:
     columns = {
-        "instructions": [counts.instructions],
         "sectors/needed": [counts.sectors, counts.sectors_needed],
         "wavefronts/ideal": [counts.wavefronts, counts.wavefronts_ideal],
+        "turns/atomics": [counts.atomic_turns, counts.atomics],
         "barriers": [counts.barriers],
         "local": [counts.local_accesses],
     }
     return {
+        "instructions": f"{counts.instructions:,}" if counts.instructions else "",
+        "active": f"{min(counts.active_share, 0.99):.0%}" if counts.active_share < 1 else "",
+    } | {
         name: "/".join(f"{value:,}" for value in values if value)
         for name, values in columns.items()
     }

@@ -156,4 +156,5 @@ class TracedLaunch(Record):
 
 
 def _weight(counts: Counts) -> int:
-    return counts.sectors + counts.wavefronts + counts.local_accesses + counts.barriers
+    memory = counts.sectors + counts.wavefronts + counts.atomic_turns + counts.local_accesses
+    return memory + counts.barriers
