@@ -11,11 +11,13 @@ A launch passes through the modules in this order:
 """
 
 from warpbook.simulator.budget import LaunchTooLarge, limits
+from warpbook.simulator.faults import CHECKS, ignorable
 from warpbook.simulator.observer import Access, Observer, Outline
 from warpbook.simulator.program import Program
 from warpbook.simulator.syntax import Instruction, Location
 
 __all__ = [
+    "CHECKS",
     "Access",
     "Instruction",
     "LaunchTooLarge",
@@ -23,5 +25,6 @@ __all__ = [
     "Observer",
     "Outline",
     "Program",
+    "ignorable",
     "limits",
 ]

@@ -38,8 +38,12 @@ class Context:
     shared: SharedLayout
     local_bytes: int
     sources: Sources
-    check: bool
+    checks: frozenset[str]
     observer: Observer | None
+
+    @property
+    def check(self) -> bool:
+        return bool(self.checks)
 
 
 class Batch:
@@ -92,11 +96,11 @@ class Batch:
         block, thread = divmod(int(self.full(where).argmax()), self.shape[1])
         return block, thread
 
-    def forbid(self, where: Array, message: str) -> None:
+    def forbid(self, where: Array, message: str, kind: str | None = None) -> None:
         """Fault if `where` holds for a running thread."""
         where = where & self.mask
         if where.any():
-            raise Fault(message, self.first(where))
+            raise Fault(message, self.first(where), kind)
 
     def block_index(self, block: int) -> Dim3:
         """`blockIdx` of one of the batch's blocks."""

@@ -1,17 +1,37 @@
 """Turns what went wrong in a batch into a `KernelFault` that names the user's line."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PureWindowsPath
 
 from warpbook.errors import KernelFault
 from warpbook.simulator.syntax import Dim3, Location, Unsupported
 
+# The kinds of fault that a launch can be told to ignore.
+CHECKS = (
+    "shared_race",
+    "global_race",
+    "unset_value",
+    "division_by_zero",
+    "divergent_barrier",
+    "warp_mask",
+)
+
+
+def ignorable(names: str | Iterable[str]) -> frozenset[str]:
+    """These names, if each is one of `CHECKS`."""
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    for name in listed:
+        if name not in CHECKS:
+            raise ValueError(f"ignore has {name!r}; the checks are {', '.join(CHECKS)}")
+    return frozenset(listed)
+
 
 class Fault(Exception):
     """Raised by a running instruction. The scheduler adds the source line."""
 
-    def __init__(self, message: str, lane: tuple[int, int]) -> None:
+    def __init__(self, message: str, lane: tuple[int, int], kind: str | None = None) -> None:
         super().__init__(message)
+        self.kind = kind  # one of CHECKS
         self.lane = lane  # (block within the batch, thread within the block)
 
 
@@ -43,6 +63,7 @@ class Sources:
         locations: Sequence[Location],
         block: Dim3 | None = None,
         thread: Dim3 | None = None,
+        kind: str | None = None,
     ) -> KernelFault:
         """The error for `message`, with the line of source quoted under it."""
         file, line = self.blame(locations)
@@ -52,7 +73,7 @@ class Sources:
             message += f"\n    {text.strip()}"
         if len(set(self.own(locations))) > 1:
             message += f"\n    (at {self.name(locations)})"
-        return KernelFault(message, file, line, block=block, thread=thread)
+        return KernelFault(message, file, line, block=block, thread=thread, kind=kind)
 
     def unsupported(self, error: Unsupported, locations: Sequence[Location]) -> KernelFault:
         """The error for PTX that only a GPU can run."""

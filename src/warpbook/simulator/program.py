@@ -3,7 +3,7 @@
 import gc
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from warpbook.simulator import memory
 from warpbook.simulator.batch import Batch, Context
 from warpbook.simulator.budget import Budget
-from warpbook.simulator.faults import Sources
+from warpbook.simulator.faults import CHECKS, Sources, ignorable
 from warpbook.simulator.instructions.operands import constant
 from warpbook.simulator.kernel import Kernel
 from warpbook.simulator.memory import GlobalMemory, Region, SharedLayout, window_base
@@ -63,13 +63,14 @@ class Program:
         shared_mem: int = 0,
         *,
         check: bool = True,
+        ignore: Iterable[str] = (),
         observer: Observer | None = None,
     ) -> None:
         """Run a kernel. An array is passed as a pointer, and a NumPy scalar as its bytes.
 
-        Bounds and alignment are always checked. `check` adds races, reads of unwritten shared
-        memory, divergent barriers and shuffles from absent lanes.
+        Bounds and alignment are always checked. `check` adds the `CHECKS` that are not in `ignore`.
         """
+        checks = frozenset(CHECKS if check else ()) - ignorable(ignore)
         kernel = self._kernel(name)
         global_memory = self._bind(name, kernel, args)
         shared = SharedLayout(kernel.shared, shared_mem)
@@ -83,7 +84,7 @@ class Program:
             name, grid, block, shared_bytes, kernel.instructions, arrays, shared.arrays
         )
         context = Context(
-            launch, global_memory, shared, kernel.local_bytes, self._sources, check, observer
+            launch, global_memory, shared, kernel.local_bytes, self._sources, checks, observer
         )
         if observer:
             observer.launch(launch)

@@ -58,6 +58,7 @@ class Scheduler:
                 batch.instruction.locations,
                 batch.block_index(block),
                 batch.thread_index(thread),
+                fault.kind,
             ) from None
 
     def _others_exist(self) -> bool:
@@ -104,7 +105,7 @@ class Scheduler:
         `__syncwarp()` in both arms of a branch is correct, so all such lanes meet first. A shuffle
         that needs a value from an absent lane will say so itself.
         """
-        if self.batch.context.check:
+        if "warp_mask" in self.batch.context.checks:
             self._check_no_member_is_at_a_barrier()
         if self.batch.races:
             arrived = np.zeros((1, 1), bool)
@@ -130,6 +131,7 @@ class Scheduler:
                     "wait at a __syncthreads(), so a GPU may hang. Let the whole warp run this "
                     "line, or name only the lanes that do.",
                     batch.first(waiting),
+                    "warp_mask",
                 )
 
     def _execute(self, code: Code, mask: Array) -> None:

@@ -42,11 +42,12 @@ def absent_members(batch: Batch, members: Array, mask: Array) -> Array:
 
 def _present_members(batch: Batch, members: Array) -> Array:
     """The members that are here, after checking that each running thread names itself."""
-    if batch.context.check:
+    if "warp_mask" in batch.context.checks:
         batch.forbid(
             members >> batch.lane.astype(U32) & 1 == 0,
             "This lane runs a warp-wide instruction whose mask leaves it out. The mask must name "
             "every lane that takes part.",
+            "warp_mask",
         )
     return members if batch.everyone else members & ballot(batch, batch.mask)
 
