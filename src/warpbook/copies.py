@@ -63,7 +63,8 @@ def copy_at(folder: Path) -> Copy | None:
             content = json.loads(decode(manifest.read_bytes()))
             return Copy(folder, bool(content["solutions"]), dict(content["given"]))
         except (ValueError, KeyError, TypeError) as error:
-            raise ValueError(f"{manifest} is damaged. Delete it, and run `warpbook lab`.") from error
+            advice = "Delete it, and run `warpbook lab` on its folder."
+            raise ValueError(f"{manifest} is damaged. {advice}") from error
     is_workbook = (folder / "notebooks" / "exercises").is_dir() and (folder / "kernels").is_dir()
     if is_workbook and folder != WORKBOOK and not (folder / "src" / "warpbook").is_dir():
         return Copy(folder, (folder / "notebooks" / "solutions").is_dir(), {})

@@ -3,6 +3,7 @@ import sys
 import nbformat
 import pytest
 
+from warpbook import copies, lessons
 from warpbook.cli import main
 from warpbook.commands import lab
 from warpbook.lessons import exercises
@@ -21,12 +22,18 @@ def started(monkeypatch, tmp_path):
     return calls
 
 
-def test_a_checkout_is_opened_in_place_with_jupyters_own_options(started, tmp_path):
+def test_a_checkout_is_opened_in_a_copy_with_jupyters_own_options(started, tmp_path, monkeypatch):
+    monkeypatch.setattr(lab, "CHECKOUT", tmp_path / "clone")
     assert main(["lab", "--no-browser", "--port", "9999", "--LabApp.news_url="]) == 0
     (arguments,) = started
-    assert arguments[0] == f"--ServerApp.root_dir={WORKBOOK}"
-    assert arguments[2:] == ["--port=9999", "--no-browser", "--LabApp.news_url="]
-    assert not any(tmp_path.iterdir())
+    assert arguments[0] == f"--ServerApp.root_dir={tmp_path / 'clone' / 'workbook'}"
+    assert arguments[-3:] == ["--port=9999", "--no-browser", "--LabApp.news_url="]
+
+
+def test_a_checkout_that_is_named_is_opened_in_place(started):
+    assert main(["lab", str(WORKBOOK)]) == 0
+    assert started[0][0] == f"--ServerApp.root_dir={WORKBOOK}"
+    assert not (WORKBOOK / copies.MANIFEST).exists()
 
 
 def test_an_install_is_copied_and_edits_are_kept(started, tmp_path, monkeypatch):
@@ -43,8 +50,9 @@ def test_an_install_is_copied_and_edits_are_kept(started, tmp_path, monkeypatch)
     assert (copy / "kernels" / "brighten" / "2_along_rows.cu").is_file()
 
 
-def test_a_students_copy_has_no_hints_or_solutions(started, tmp_path):
+def test_a_students_copy_has_hints_and_no_solutions(started, tmp_path, monkeypatch):
     assert main(["lab", "für alle", "--no-solutions", "--copy-only"]) == 0
+    assert main(["lab", "für alle", "--copy-only"]) == 0  # as a student may well open it
     notebooks = tmp_path / "für alle" / "notebooks"
     assert not started
     assert not (notebooks / "solutions").exists()
@@ -54,8 +62,11 @@ def test_a_students_copy_has_no_hints_or_solutions(started, tmp_path):
         text = (notebooks / original.name).read_text(encoding="utf-8")
         assert text.count("lessons.check") == original.read_text("utf-8").count("lessons.check")
         assert "<summary>Solution" not in text
-        assert "<summary>Hint" not in text
+        assert text.count("<summary>Hint") == original.read_text("utf-8").count("<summary>Hint")
     assert "<summary>Solution" in (WORKBOOK / lab.FIRST_LESSON).read_text(encoding="utf-8")
+    monkeypatch.chdir(notebooks)
+    assert "Hint 1" in lessons.reveal("00_add").markdown
+    assert "__global__" not in lessons.reveal("00_add").markdown
 
 
 def test_a_folder_with_solutions_is_no_students_copy(started, capsys):

@@ -5,41 +5,41 @@ from pathlib import Path
 
 import pytest
 
-from warpbook.lessons import exercises
+from warpbook.lessons import answers, exercises
 from warpbook.lessons.checker import judge
 from warpbook.paths import NOTEBOOKS
-from warpbook.runtime import sources
 
 EXERCISES = exercises.everything()
 WRONG = [
     pytest.param(name, answer, id=f"{name}-{answer['mistake']}")
     for file in sorted(Path(__file__).with_name("wrong").glob("*.toml"))
-    for name, answers in tomllib.loads(file.read_text(encoding="utf-8")).items()
-    for answer in answers
+    for name, mistakes in tomllib.loads(file.read_text(encoding="utf-8")).items()
+    for answer in mistakes
 ]
 each_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda each: each.name)
 
 
 @each_exercise
 def test_the_solution_passes(exercise):
-    verdict = judge(exercise, sources.read_file(exercise.solution))
+    verdict = judge(exercise, answers.read(exercise, exercise.solution))
     assert verdict.passed, verdict
 
 
 @each_exercise
 def test_the_starter_runs_and_fails(exercise):
-    verdict = judge(exercise, sources.read_file(exercise.starter))
+    verdict = judge(exercise, answers.read(exercise, exercise.starter))
     assert verdict.outcome not in ("passed", "wrong_signature"), verdict
 
 
 @pytest.mark.parametrize(("name", "answer"), WRONG)
-def test_a_wrong_answer_fails_for_its_own_reason(name, answer):
+def test_a_wrong_answer_fails_for_its_own_reason(name, answer, tmp_path):
     exercise = exercises.find(name)
     text = exercise.solution.read_text(encoding="utf-8")
     for old, new in answer["edits"]:
         assert old in text
         text = text.replace(old, new)
-    verdict = judge(exercise, sources.from_text(text, exercise.file_name))
+    (tmp_path / exercise.file_name).write_text(text, encoding="utf-8")
+    verdict = judge(exercise, answers.read(exercise, tmp_path / exercise.file_name))
     assert verdict.outcome == answer["outcome"] != "passed", verdict
 
 
@@ -54,5 +54,5 @@ def test_it_has_hints_a_wrong_answer_and_a_place_in_its_notebook(exercise):
 
 @pytest.mark.parametrize("folder", ["exercises", "solutions"])
 def test_each_file_belongs_to_one_exercise(folder):
-    files = [file.stem for file in (NOTEBOOKS / folder).glob("*.cu")]
-    assert sorted(files) == sorted(exercise.name for exercise in EXERCISES)
+    files = {file.stem for file in (NOTEBOOKS / folder).glob("[0-9]*") if ".old" not in file.name}
+    assert sorted(files) == sorted(each.name for each in EXERCISES)

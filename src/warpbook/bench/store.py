@@ -12,6 +12,7 @@ import pandas as pd
 
 from warpbook.bench.rows import Row, as_table
 from warpbook.bench.runs import FORMAT, Run
+from warpbook.copies import in_use
 from warpbook.files import replace_file
 from warpbook.paths import KERNELS
 
@@ -68,7 +69,7 @@ def format_timings(timings: pd.DataFrame) -> str:
 def source_hashes(kernels: Path = KERNELS) -> dict[str, str]:
     """The SHA-256 of each kernel source and header, the same whichever line endings it has."""
     files = {
-        file.relative_to(kernels).as_posix(): file.read_bytes().replace(b"\r\n", b"\n")
+        file.relative_to(kernels).as_posix(): in_use(file).read_bytes().replace(b"\r\n", b"\n")
         for file in kernels.rglob("*")
         if file.suffix in (".cu", ".cuh") and ".ipynb_checkpoints" not in file.parts
     }

@@ -16,9 +16,9 @@ from warpbook.bench.experiment import positive
 from warpbook.errors import CompileError
 from warpbook.files import decode
 from warpbook.lessons import exercises
+from warpbook.lessons.answers import cell_source
 from warpbook.lessons.checker import judge
 from warpbook.lessons.exercise import Exercise
-from warpbook.lessons.magic import cell_source
 from warpbook.runtime import nvrtc, sources
 
 _ANSWER_CELL = re.compile(r"\s*%%cuda[ \t]+--check[ \t]+(\S+)[ \t]*\n(.*)", re.DOTALL)

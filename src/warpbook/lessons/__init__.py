@@ -2,10 +2,13 @@
 
 from warpbook.bench.paper import PAPER_CASES
 from warpbook.bench.ratios import best_fp32, geometric_mean, speedup
+from warpbook.lessons import edits
+from warpbook.lessons.exercise import Budget, Case, Exercise, Output
 from warpbook.lessons.explorer import explore
 from warpbook.lessons.hardware import describe_device, needs, on_gpu
 from warpbook.lessons.magic import load_ipython_extension
-from warpbook.lessons.practice import check, reveal
+from warpbook.lessons.overview import progress
+from warpbook.lessons.practice import check, reset, reveal
 from warpbook.lessons.results import figure, stored_run
 from warpbook.lessons.source import show
 from warpbook.lessons.timing import measurements, times
@@ -20,6 +23,10 @@ from warpbook.views.pictures import draw_banks
 __all__ = [
     "KERNELS",
     "PAPER_CASES",
+    "Budget",
+    "Case",
+    "Exercise",
+    "Output",
     "Probe",
     "best_fp32",
     "check",
@@ -33,8 +40,10 @@ __all__ = [
     "measurements",
     "needs",
     "on_gpu",
+    "progress",
     "reference_conv3x3",
     "relative_error",
+    "reset",
     "reveal",
     "sass",
     "show",
@@ -42,3 +51,5 @@ __all__ = [
     "stored_run",
     "times",
 ]
+
+edits.watch()

@@ -5,15 +5,17 @@ import functools
 import hashlib
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from warpbook import simulator
-from warpbook.errors import CompileError, KernelFault
-from warpbook.lessons.exercise import Budget, Case, Exercise, Output
-from warpbook.lessons.outputs import Comparison
+from warpbook.errors import CompileError, KernelFault, SetupError
+from warpbook.lessons import answers
+from warpbook.lessons.exercise import Budget, Case, Exercise
+from warpbook.lessons.inline_ptx import asm_budget
+from warpbook.lessons.outputs import Launch
 from warpbook.runtime.devices import device
 from warpbook.runtime.module import Module
 from warpbook.runtime.record import Record
@@ -47,7 +49,7 @@ def judge(exercise: Exercise, answer: Sources) -> Verdict:
     """The first thing that is wrong with the answer. Budgets count once every result is right."""
     spent: list[tuple[Case, Budget, float]] = []
     with device("simulator"):
-        cases = list(exercise.cases(_generator_for(answer)))
+        cases = cases_for(exercise, answer)
         module = functools.cache(lambda *defines: Module(answer, defines=dict(defines)))
         for case in cases:
             outcome = _try(exercise, case, module)
@@ -63,6 +65,28 @@ def judge(exercise: Exercise, answer: Sources) -> Verdict:
     return Verdict("passed", "\n".join(lines))
 
 
+def vet(exercise: Exercise) -> None:
+    """Stop at a teacher's exercise whose cases cannot be made, or whose own solution fails."""
+    solved = exercise.solution.is_file()
+    answer = answers.read(exercise, exercise.solution if solved else exercise.starter)
+    try:
+        verdict = judge(exercise, answer)
+    except SetupError:
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise ValueError(f"The cases of {exercise.name} cannot be run. {cause}") from error
+    if solved and not verdict.passed:
+        problem = f"{OUTCOMES[verdict.outcome]}. {verdict.case}".strip()
+        raise ValueError(f"{exercise.solution} {problem}\n{verdict.details}")
+
+
+def cases_for(exercise: Exercise, answer: Sources) -> list[Case]:
+    first, *others = exercise.cases(_generator_for(answer))
+    by_hand = [asm_budget(opcode, answer.written[answer.main]) for opcode in exercise.inline_ptx]
+    return [replace(first, budgets=[*first.budgets, *by_hand]), *others]
+
+
 def _generator_for(answer: Sources) -> np.random.Generator:
     """Seeded by the answer: the verdict repeats, but numbers pasted into it go out of date."""
     text = "\n".join(answer.written.values())
@@ -71,20 +95,11 @@ def _generator_for(answer: Sources) -> np.random.Generator:
 
 def _try(exercise: Exercise, case: Case, module: Callable[..., Module]) -> Verdict | list[Record]:
     """What went wrong in this case, or else the records that its budgets need."""
-    outputs = {
-        name: Comparison(name, value)
-        for name, value in case.args.items()
-        if isinstance(value, Output)
-    }
-    inputs = {
-        name: value.copy() for name, value in case.args.items() if isinstance(value, np.ndarray)
-    }
-    arrays = inputs | {name: output.array for name, output in outputs.items()}
-    args = [arrays.get(name, value) for name, value in case.args.items()]
+    launch = Launch(case)
     try:
         kernel = module(*case.defines.items())[exercise.kernel]
         with _watch(case.budgets) as records, simulator.limits(exercise.max_instructions):
-            kernel(case.grid, case.block, args, case.shared_mem)
+            launch.run(kernel)
     except CompileError as error:
         return Verdict("compile_error", str(error))
     except (KernelFault, simulator.LaunchTooLarge) as error:
@@ -95,10 +110,10 @@ def _try(exercise: Exercise, case: Case, module: Callable[..., Module]) -> Verdi
         )
         return Verdict("wrong_signature", str(error.args[0]), advice=advice)
 
-    for output in outputs.values():
+    for output in launch.outputs.values():
         if problem := output.problem():
             return Verdict("wrong_result", problem, case.label, output.advice(), output.picture)
-    for name, array in inputs.items():
+    for name, array in launch.inputs.items():
         if array.tobytes() != case.args[name].tobytes():
             return Verdict("wrong_result", f"The kernel changed its input {name}.", case.label)
     return records

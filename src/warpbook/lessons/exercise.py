@@ -75,25 +75,32 @@ class Exercise:
     """`name`, such as "00_add", names its files. `cases` draws all its data from the generator.
 
     A thread that runs more than `max_instructions` is taken to be in an endless loop.
+    `inline_ptx` has the opcodes that must run from the answer's own asm statements, each as a
+    pattern for its start: "ld.global" or "setp|max". With `generated_from`, the reader writes a
+    Python function, `generate`. Its text for the i-th of these values is compiled if CASE is i.
     """
 
     name: str
     kernel: str
     cases: Callable[[np.random.Generator], Iterable[Case]]
-    hints: Sequence[str]
+    hints: Sequence[str] = ()
     max_instructions: int = 50_000
+    inline_ptx: Sequence[str] = ()
+    generated_from: Sequence[Any] = ()
+    starters: Path = NOTEBOOKS / "exercises"
+    solutions: Path = NOTEBOOKS / "solutions"
 
     @property
     def file_name(self) -> str:
-        return f"{self.name}.cu"
+        return f"{self.name}.py" if len(self.generated_from) else f"{self.name}.cu"
 
     @property
     def starter(self) -> Path:
-        return NOTEBOOKS / "exercises" / self.file_name
+        return self.starters / self.file_name
 
     @property
     def solution(self) -> Path:
-        return NOTEBOOKS / "solutions" / self.file_name
+        return self.solutions / self.file_name
 
 
 def blocks_for(size: int, per_block: int) -> int:

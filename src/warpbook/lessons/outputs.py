@@ -7,8 +7,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from warpbook.bench.trial import INTEGER_POISON
-from warpbook.lessons.exercise import Output
+from warpbook.lessons.exercise import Case, Output
 from warpbook.runtime.base import Array
+from warpbook.runtime.module import CheckedKernel
 from warpbook.views import style
 
 RIGHT, WRONG, UNWRITTEN = range(3)
@@ -16,6 +17,22 @@ _STATES = {"right": style.SKY, "wrong": style.VERMILION, "never written": "#3A3A
 _FLOAT_POISON = np.uint32(0x7FC5EEDB).view(np.float32)  # a NaN that no arithmetic makes up
 _EXAMPLES = 3
 _ROW = 32  # a vector is drawn in rows of a warp's width
+
+
+class Launch:
+    """Fresh arrays for one case: copies of its inputs, and its outputs before they are written."""
+
+    def __init__(self, case: Case) -> None:
+        self.case, given = case, case.args.items()
+        self.inputs = {name: each.copy() for name, each in given if isinstance(each, np.ndarray)}
+        self.outputs = {
+            name: Comparison(name, each) for name, each in given if isinstance(each, Output)
+        }
+
+    def run(self, kernel: CheckedKernel) -> None:
+        arrays = self.inputs | {name: output.array for name, output in self.outputs.items()}
+        args = [arrays.get(name, value) for name, value in self.case.args.items()]
+        kernel(self.case.grid, self.case.block, args, self.case.shared_mem)
 
 
 class Comparison:

@@ -9,9 +9,11 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+from warpbook.copies import in_use
+from warpbook.files import decode
 from warpbook.paths import KERNELS
 
-_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,8 +52,8 @@ def show(
     `first` and `last` crop that to the lines from the one that holds `first` to the next that
     holds `last`.
     """
-    path = KERNELS / file if (KERNELS / file).is_file() else Path(file)
-    text = path.read_text(encoding="utf-8-sig")
+    path = KERNELS / file if in_use(KERNELS / file).is_file() else Path(file)
+    text = decode(in_use(path).read_bytes())
     lines = text.splitlines()
     start, stop = _definition(text, function, path.name) if function else (0, len(lines))
 
@@ -72,7 +74,7 @@ def show(
 
 def _definition(text: str, name: str, file: str) -> tuple[int, int]:
     """The range of lines that define `name`, with the comment and template line above them."""
-    code = _COMMENT_OR_STRING.sub(lambda found: re.sub(".", " ", found[0]), text)
+    code = COMMENT_OR_STRING.sub(lambda found: re.sub(".", " ", found[0]), text)
     word = re.escape(name)
     parameters = r"\((?:[^(){};]|\((?:[^(){};]|\([^(){};]*\))*\))*\)"
     opening = re.search(rf"\b{word}\s*{parameters}[\w\s]*\{{|\bstruct\s+{word}\b[^;{{]*\{{", code)

@@ -4,6 +4,8 @@ import difflib
 import importlib
 import pkgutil
 
+from warpbook import copies
+from warpbook.lessons import course
 from warpbook.lessons.exercise import Exercise
 
 
@@ -11,13 +13,20 @@ def everything() -> list[Exercise]:
     return [exercise for lesson in _lessons() for exercise in _of(lesson)]
 
 
+def within_reach() -> list[Exercise]:
+    """The workbook's, and those that a teacher has put into the reader's copy."""
+    copy = copies.current()
+    return everything() + (course.handed_out(copy.folder) if copy else [])
+
+
 def find(name: str) -> Exercise:
     lesson = f"lesson_{name.partition('_')[0]}"
     for exercise in _of(lesson) if lesson in _lessons() else ():
         if exercise.name == name:
             return exercise
-    names = [exercise.name for exercise in everything()]
-    nearest = ", ".join(difflib.get_close_matches(name, names, cutoff=0))
+    if name in (known := {exercise.name: exercise for exercise in within_reach()}):
+        return known[name]
+    nearest = ", ".join(difflib.get_close_matches(name, known, cutoff=0))
     raise ValueError(f"There is no exercise {name!r}. The nearest names are {nearest}.")
 
 

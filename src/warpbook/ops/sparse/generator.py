@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from warpbook.copies import in_use
+from warpbook.files import decode
 from warpbook.ops.sparse.blocking import FLOAT_BYTES
 from warpbook.ops.sparse.design import Design
 from warpbook.paths import KERNELS
@@ -35,7 +37,7 @@ def compile_designs(designs: Iterable[Design], arch: str) -> None:
 
 
 def generate(design: Design) -> str:
-    source = (KERNELS / "sparse" / "skeleton.cu").read_text(encoding="utf-8")
+    source = decode(in_use(KERNELS / "sparse" / "skeleton.cu").read_bytes())
     for name, value in design.constants:
         source = re.sub(rf"(?<= {name} = )\w+", str(value).lower(), source, count=1)
     before, _, after = re.split(r"(?<=// <slots>\n)(.*?)(?= *// </slots>)", source, flags=re.DOTALL)
