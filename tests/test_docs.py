@@ -51,6 +51,8 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
+    if page.name == "pytorch.md":
+        pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     names = {}  # a page's examples build on one another
     for example in examples(page):

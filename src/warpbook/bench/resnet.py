@@ -1,11 +1,13 @@
-"""A pretrained ResNet-18 whose stride-1 3×3 layers go through `conv3x3`, beside plain PyTorch.
+"""A pretrained ResNet after `warpbook.torch.accelerate`, beside plain PyTorch.
 
 Run `python -m warpbook.bench.resnet`. It needs a GPU, PyTorch and timm.
 """
 
 import argparse
 import copy
+import statistics
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,49 +19,46 @@ from warpbook.bench.experiment import positive
 from warpbook.bench.trial import MissingLibrary
 from warpbook.errors import SetupError
 from warpbook.ops.accuracy import relative_error
-from warpbook.ops.conv3x3 import conv3x3, reference
+from warpbook.ops.conv3x3 import reference
 from warpbook.paths import DATA
 from warpbook.runtime import devices
-from warpbook.runtime.timer import capture_with_torch, time_calls
+from warpbook.runtime.timer import capture_with_torch, event_times, time_calls
 
-MODEL = "resnet18.a1_in1k"
+MODELS = {"resnet18": "resnet18.a1_in1k", "resnet50": "resnet50.a1_in1k"}
 PHOTOGRAPH = DATA / "sample" / "chelsea.png"
 LOGIT_LIMIT = 1e-4  # as a share of the largest logit
+GRADIENT_LIMIT = 1e-4
 LAYER_LIMIT = 5e-6
+EAGER_SAMPLES = 15
 
 
-class Comparison(NamedTuple):
+class Agreement(NamedTuple):
     layer_errors: dict[str, float]  # against float64, each on the activations that reach it
     our_top_five: list[int]
     plain_top_five: list[int]
     logit_error: float
-    our_us: float
-    plain_us: float
+    gradient_error: float  # of all parameters' gradients as one vector
 
     @property
-    def agrees(self) -> bool:
+    def holds(self) -> bool:
         accurate = max(self.layer_errors.values()) <= LAYER_LIMIT
         same_classes = self.our_top_five == self.plain_top_five
-        return accurate and same_classes and self.logit_error <= LOGIT_LIMIT
+        close = self.logit_error <= LOGIT_LIMIT and self.gradient_error <= GRADIENT_LIMIT
+        return accurate and same_classes and close
+
+    def __str__(self) -> str:
+        worst = max(self.layer_errors, key=self.layer_errors.__getitem__)
+        return (
+            f"It {'agrees' if self.holds else 'DOES NOT AGREE'} with plain PyTorch, TF32 off.\n"
+            f"  top five classes     {self.our_top_five}, plain PyTorch {self.plain_top_five}\n"
+            f"  logits differ by     {self.logit_error:.1e} of the largest\n"
+            f"  gradients differ by  {self.gradient_error:.1e}\n"
+            f"  worst of {len(self.layer_errors)} layers   {self.layer_errors[worst]:.1e} "
+            f"against float64 ({worst})"
+        )
 
 
-def route_through_conv3x3(network: Any) -> dict[str, Any]:
-    """Make the layers that `conv3x3` can do call it, for inference. Returns them by name."""
-    conv2d = torch_conv.library().nn.Conv2d
-    wanted = {"kernel_size": (3, 3), "stride": (1, 1), "padding": (1, 1), "dilation": (1, 1)}
-    wanted_too = {"groups": 1, "bias": None, "padding_mode": "zeros"}
-    layers = {
-        name: layer
-        for name, layer in network.named_modules()
-        if isinstance(layer, conv2d)
-        and all(getattr(layer, key) == value for key, value in (wanted | wanted_too).items())
-    }
-    for layer in layers.values():
-        layer.forward = partial(conv3x3, w=layer.weight.detach())
-    return layers
-
-
-def load(weights: Path | None, photograph: Path) -> tuple[Any, Any]:
+def load(model: str, weights: Path | None, photograph: Path) -> tuple[Any, Any]:
     """The network, and the photograph as a batch of one, both on the GPU."""
     torch_conv.library()
     try:
@@ -67,56 +66,88 @@ def load(weights: Path | None, photograph: Path) -> tuple[Any, Any]:
     except ImportError:
         raise MissingLibrary("timm is not installed: pip install timm") from None
     source = {"file": str(weights)} if weights else {}
-    network = timm.create_model(MODEL, pretrained=True, pretrained_cfg_overlay=source)
+    network = timm.create_model(MODELS[model], pretrained=True, pretrained_cfg_overlay=source)
     prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
     with Image.open(photograph) as image:
         return network.eval().cuda(), prepare(image.convert("RGB"))[None].cuda()
 
 
-def compare(plain: Any, image: Any, batch: int) -> Comparison:
-    """Check on the one image, and time on a batch of copies of it, both as CUDA graphs."""
-    torch, xp = torch_conv.library(), devices.current_device().xp
-    ours = copy.deepcopy(plain)
+def check(plain: Any, images: Any) -> Agreement:
+    """The last image's logits, and the gradients of a training step on all of them."""
+    import torch
+
+    from warpbook.torch import accelerate, explain
+
+    ours = accelerate(copy.deepcopy(plain))
     errors: dict[str, float] = {}
 
     def check_layer(name: str, layer: Any, inputs: tuple[Any], output: Any) -> None:
-        x, w, y = (xp.from_dlpack(each.detach()) for each in (*inputs, layer.weight, output))
-        errors[name] = relative_error(y[-1:], reference(x[-1:], w))
-
-    hooks = [
-        layer.register_forward_hook(partial(check_layer, name))
-        for name, layer in route_through_conv3x3(ours).items()
-    ]
-    images = image.repeat(batch, 1, 1, 1)
-    with torch.no_grad(), torch.backends.cudnn.flags(True, benchmark=True, allow_tf32=False):
-        our_logits, plain_logits = ours(images)[-1], plain(images)[-1]
-        for hook in hooks:
-            hook.remove()
-        our_us, plain_us = (
-            time_calls(partial(network, images), capture=capture_with_torch).median_us
-            for network in (ours, plain)
+        x, w, y = (
+            each.detach().cpu().numpy() for each in (inputs[0][-1:], layer.weight, output[-1:])
         )
-    logit_error = float((our_logits - plain_logits).abs().max() / plain_logits.abs().max())
-    our_five, plain_five = (each.topk(5).indices.tolist() for each in (our_logits, plain_logits))
-    return Comparison(errors, our_five, plain_five, logit_error, our_us, plain_us)
+        errors[name] = relative_error(y, reference(x, w))
 
+    def step(network: Any) -> tuple[Any, Any]:
+        logits = network(images)
+        loss = torch.nn.functional.cross_entropy(logits, logits.new_zeros(len(images)).long())
+        gradients = torch.autograd.grad(loss, list(network.parameters()))
+        return logits[-1].detach().cpu(), torch.cat(
+            [each.flatten() for each in gradients]
+        ).cpu().numpy()
 
-def describe(found: Comparison, batch: int) -> str:
-    worst = max(found.layer_errors, key=found.layer_errors.__getitem__)
-    return (
-        f"Batch of {batch}: {'agrees' if found.agrees else 'DOES NOT AGREE'}\n"
-        f"  top five classes  {found.our_top_five}, plain PyTorch {found.plain_top_five}\n"
-        f"  logits differ by  {found.logit_error:.1e} of the largest\n"
-        f"  worst of {len(found.layer_errors)} layers {found.layer_errors[worst]:.1e} "
-        f"against float64 ({worst})\n"
-        f"  time              {found.our_us:.0f} µs, plain PyTorch with TF32 off "
-        f"{found.plain_us:.0f} µs ({found.plain_us / found.our_us:.2f}×)"
+    for name, layer in ours.named_modules():
+        if explain(layer).get("") == "accelerated":
+            layer.register_forward_hook(partial(check_layer, name))
+    with torch.backends.cudnn.flags(True, allow_tf32=False):
+        (our_logits, our_gradients), (logits, gradients) = step(ours), step(plain)
+    logit_error = float((our_logits - logits).abs().max() / logits.abs().max())
+    our_five, plain_five = (each.topk(5).indices.tolist() for each in (our_logits, logits))
+    return Agreement(
+        errors, our_five, plain_five, logit_error, relative_error(our_gradients, gradients)
     )
+
+
+def times(network: Any, images: Any, tf32: bool) -> dict[str, tuple[float, str]]:
+    """Eager and in a CUDA graph: the microseconds in the better memory format, and its name."""
+    torch = torch_conv.library()
+    clocks: dict[str, Callable[[Any], float]] = {
+        "eager": lambda call: statistics.median(event_times(call, EAGER_SAMPLES)),
+        "graph": lambda call: time_calls(call, capture=capture_with_torch).median_us,
+    }
+    found: dict[str, list[tuple[float, str]]] = {mode: [] for mode in clocks}
+    for name in ("contiguous_format", "channels_last"):
+        form = {"memory_format": getattr(torch, name)}
+        call = partial(copy.deepcopy(network).to(**form), images.contiguous(**form))
+        with torch.no_grad(), torch.backends.cudnn.flags(True, benchmark=True, allow_tf32=tf32):
+            for mode, clock in clocks.items():
+                found[mode].append((clock(call), name))
+    return {mode: min(each) for mode, each in found.items()}
+
+
+def race(plain: Any, images: Any) -> str:
+    """In `ours`, the layers that stay PyTorch's have TF32 off too."""
+    from warpbook.torch import accelerate
+
+    ours = times(accelerate(copy.deepcopy(plain)), images, tf32=False)
+    rivals = {
+        "TF32 off": times(plain, images, tf32=False),
+        "TF32 on": times(plain, images, tf32=True),
+    }
+    lines = []
+    for mode, (our_us, form) in ours.items():
+        lines.append(f"Batch of {len(images)}, {mode}: {our_us:.0f} µs in {form}")
+        for name, rival in rivals.items():
+            us, form = rival[mode]
+            lines.append(
+                f"  PyTorch, {name}: {us:.0f} µs in {form}, a speed-up of {us / our_us:.2f}×"
+            )
+    return "\n".join(lines)
 
 
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser("python -m warpbook.bench.resnet", description=__doc__)
-    parser.add_argument("--weights", type=Path, help=f"a .safetensors file (downloads {MODEL})")
+    parser.add_argument("--weights", type=Path, help="a .safetensors file (downloads the model's)")
+    parser.add_argument("--model", choices=MODELS, default="resnet18", help="(resnet18)")
     parser.add_argument("--image", type=Path, default=PHOTOGRAPH, help="(the sample photograph)")
     parser.add_argument("--batch", type=positive, nargs="+", default=[1, 32, 128])
     args = parser.parse_args(arguments)
@@ -125,19 +156,17 @@ def main(arguments: list[str] | None = None) -> int:
     for path in filter(None, (args.weights, args.image)):
         if not path.is_file():
             parser.error(f"{path} is not a file")
-    agreed = []
     try:
         with devices.device("gpu"):
-            network, image = load(args.weights, args.image)
-            print(f"{MODEL} on {torch_conv.library().cuda.get_device_name()}")
+            network, image = load(args.model, args.weights, args.image)
+            print(f"{MODELS[args.model]} on {torch_conv.library().cuda.get_device_name()}")
+            print(agreement := check(network, image.repeat(min(args.batch), 1, 1, 1)), flush=True)
             for batch in args.batch:
-                found = compare(network, image, batch)
-                print(describe(found, batch))
-                agreed.append(found.agrees)
+                print(race(network, image.repeat(batch, 1, 1, 1)), flush=True)
     except (MissingLibrary, SetupError, OSError) as error:
         print(error, file=sys.stderr)
         return 1
-    return 0 if all(agreed) else 1
+    return 0 if agreement.holds else 1
 
 
 if __name__ == "__main__":

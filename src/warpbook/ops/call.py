@@ -1,7 +1,10 @@
 """One call of an operation: operands of any library in, an answer of the same kind out."""
 
+import functools
 import math
 import sys
+import warnings
+from contextlib import ExitStack
 from typing import Any, Self
 
 import numpy as np
@@ -29,19 +32,24 @@ class Call:
         self._views: dict[str, Array] = {}
         self._tensors: dict[int, Any] = {}
         self._made: list[Array] = []
+        self._exits = ExitStack()
+        _warn_of_gradient(*self._given.values())
 
     def __enter__(self) -> Self:
         self._stream.__enter__()
         try:
             self.device = current_device()
+            if self._stream.on_torch:  # CuPy's pool may not grow while PyTorch captures a graph
+                self._exits.enter_context(import_cupy().cuda.using_allocator(_through_torch))
         except BaseException:
             self._stream.__exit__(None, None, None)
             raise
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        on_gpu = error is None and self._made and self.device.name == "gpu"
-        if on_gpu and (stream := self.device.xp.cuda.get_current_stream()).ptr:
+        self._exits.close()
+        pooled = self._made and self.device.name == "gpu" and not self._stream.on_torch
+        if error is None and pooled and (stream := self.device.xp.cuda.get_current_stream()).ptr:
             transfers.keep_for_graph(self._made if stream.is_capturing() else [])
         self._stream.__exit__(kind, error, traceback)
 
@@ -120,6 +128,28 @@ class Call:
         if hasattr(first, "__dlpack__") and hasattr(first, "__array_namespace__"):
             return first.__array_namespace__().from_dlpack(array)
         return array
+
+
+def _through_torch(size: int) -> Any:
+    """An allocator for CuPy, on the current GPU."""
+    index = import_cupy().cuda.runtime.getDevice()
+    torch = sys.modules["torch"]
+    return interop.wrap_tensor(torch.empty(size, dtype=torch.uint8, device=index), np.uint8).data
+
+
+def _warn_of_gradient(*operands: Any) -> None:
+    wanted = any(interop.is_torch(each) and each.requires_grad for each in operands)
+    if wanted and sys.modules["torch"].is_grad_enabled():
+        _warn_once()
+
+
+@functools.cache
+def _warn_once() -> None:
+    warnings.warn(
+        "An operand requires a gradient, but warpbook's operations give none. To train, use "
+        "warpbook.torch.conv3x3. Otherwise call .detach(), or use torch.no_grad().",
+        stacklevel=5,
+    )
 
 
 def check_size(name: str, shape: tuple[int, ...]) -> None:

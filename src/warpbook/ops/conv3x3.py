@@ -38,6 +38,13 @@ def conv3x3(
         isinstance(workspace_limit, numbers.Integral) and workspace_limit >= 0
     ):
         raise ValueError(f"workspace_limit is {workspace_limit!r}; it must be a count of bytes")
+    return convolve(x, w, kernel, data_format, workspace_limit)
+
+
+def convolve(
+    x: Any, w: Any, kernel: str, data_format: str, workspace_limit: int | None = None
+) -> Any:
+    """`conv3x3` once its options are checked. `kernel` may also be "dynamic"."""
     planner = functools.partial(_plan_for, kernel, data_format, workspace_limit)
     if (y := shortcut(x, w, planner)) is not None:
         return y
@@ -71,6 +78,8 @@ def _plan(device: Device, shape: ConvShape, kernel: str, form: str, limit: int |
         chosen = RUNGS[kernel](shape, form)
     elif kernel in LAYOUTS:
         chosen = plan_winograd(shape, form, kernel)
+    elif kernel == "dynamic":
+        chosen = tuned.plan_dynamic(shape, form)
     else:
         chosen = tuned.PLANNERS.get(kernel, tuned.plan_auto)(shape, form, limit)
     if limit is not None and chosen.workspace_bytes > limit:

@@ -42,6 +42,8 @@ def _with_torch(torch: Any, x: Any, w: Any, planner: Planner) -> Any:
     device = _gpu_of(x.get_device(), w.get_device())
     if not (device and x.is_cuda and w.is_cuda and x.dtype is w.dtype is torch.float32):
         return None
+    if (x.requires_grad or w.requires_grad) and torch.is_grad_enabled():
+        return None
     if x.is_neg() or w.is_neg():  # a negation that is not yet in memory
         return None
     x_at, w_at = x.data_ptr(), w.data_ptr()

@@ -49,6 +49,16 @@ def plan_f4x4(shape: ConvShape, data_format: str, workspace_limit: int | None) -
     return winograd.plan(shape, data_format, images, product)
 
 
+def plan_dynamic(shape: ConvShape, data_format: str) -> Plan:
+    """Kernels that depend on the layer and the card alone, so that no image size compiles anew."""
+    device = current_device()
+    deep = device.capability >= 80 and shape.c >= winograd.SLICE // 2
+    if not (deep and (images := _piece_images(shape, None))):
+        return fused.plan_winograd(shape, data_format)
+    product = winograd.NARROW_PRODUCT if device.capability == HOPPER else winograd.MMA_PRODUCT
+    return winograd.plan(shape, data_format, images, product, winograd.ANY_PATCH)
+
+
 def candidates(shape: ConvShape, data_format: str, limit: int) -> Iterator[Candidate]:
     """Each algorithm that the card can run, with a cost.
 

@@ -60,7 +60,7 @@ class Patch(NamedTuple):
             return cls(8, 1, 1)  # eight images make a 32-byte sector
         if across <= 2:
             return cls(1, 2, 2)
-        return cls(1, 1, 7) if across % 7 == 0 else cls(1, 2, 4)
+        return cls(1, 1, 7) if across % 7 == 0 else ANY_PATCH
 
     @property
     def warps(self) -> int:
@@ -94,6 +94,8 @@ class Product(NamedTuple):
         return self.stages * stage + (1024 if self.wgmma else 0)  # the barriers, aligned
 
 
+ANY_PATCH = Patch(1, 2, 4)  # fair on images of any width
+NARROW_PRODUCT = Product(wgmma=True, tiles=128, filters=64, stages=4)
 MMA_PRODUCT = Product(wgmma=False, tiles=128, filters=64, stages=2)
 
 
@@ -103,7 +105,7 @@ def _padded(rows: int) -> int:
 
 def wgmma_product(shape: ConvShape) -> Product:
     """Wide blocks load less for each product, and narrow ones share out more evenly."""
-    wide, narrow = Product(True, 128, 128, 3), Product(True, 128, 64, 4)
+    wide, narrow = Product(True, 128, 128, 3), NARROW_PRODUCT
     sizes, sm_count = Sizes.of(shape), current_device().sm_count
     wide_rounds, narrow_rounds = (ceil_div(p.parts(sizes), sm_count) for p in (wide, narrow))
     return wide if 5 * wide_rounds <= 3 * narrow_rounds else narrow
@@ -135,11 +137,11 @@ def _product_launch(piece: ConvShape, skip: int, product: Product) -> Step:
 
 
 def passes(
-    shape: ConvShape, data_format: str, images: range, skip: int, product: Product
+    shape: ConvShape, data_format: str, images: range, skip: int, product: Product, patch: Patch
 ) -> tuple[Step, Step, Step]:
     """The three launches for one piece of the batch. The first piece also makes U."""
     piece = shape._replace(n=len(images))
-    slices, patch = Sizes.of(piece).slices, Patch.of(shape, data_format)
+    slices = Sizes.of(piece).slices
     defines = {
         "FORMAT": data_format,
         "PATCH_IMAGES": patch.images,
@@ -185,11 +187,18 @@ def images_per_piece(shape: ConvShape, workspace_limit: int) -> int:
     return most and ceil_div(shape.n, ceil_div(shape.n, most))
 
 
-def plan(shape: ConvShape, data_format: str, piece_images: int, product: Product) -> Plan:
+def plan(
+    shape: ConvShape,
+    data_format: str,
+    piece_images: int,
+    product: Product,
+    patch: Patch | None = None,
+) -> Plan:
+    patch = patch or Patch.of(shape, data_format)
     size = workspace_bytes(shape, piece_images)
     skip = size - Sizes.of(shape._replace(n=piece_images)).operand_bytes
     pieces = (range(shape.n)[first:][:piece_images] for first in range(0, shape.n, piece_images))
     launches = [
-        each for piece in pieces for each in passes(shape, data_format, piece, skip, product)
+        each for piece in pieces for each in passes(shape, data_format, piece, skip, product, patch)
     ]
     return Plan.of_steps(NAME, size, launches)

@@ -1,0 +1,211 @@
+"""warpbook.torch: on CPU tensors and the simulator, and again on CUDA tensors."""
+
+import copy
+import io
+import subprocess
+import sys
+import warnings
+
+import pytest
+
+import warpbook as wb
+from warpbook.ops import call
+from warpbook.ops.conv3x3 import _plan
+from warpbook.ops.plan import ConvShape
+from warpbook.runtime import module
+
+torch = pytest.importorskip("torch")
+ours = pytest.importorskip("warpbook.torch")
+nn, grad = torch.nn, torch.autograd.grad
+
+FORMATS = pytest.mark.parametrize("form", [torch.contiguous_format, torch.channels_last], ids=str)
+
+
+@pytest.fixture
+def place(device, monkeypatch):
+    torch.manual_seed(0)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    # Autograd runs a GPU's backward pass in a thread of its own, which sees only the variable.
+    monkeypatch.setenv("WARPBOOK_DEVICE", device.name)
+    return "cuda" if device.name == "gpu" else "cpu"
+
+
+def operands(place, form=torch.contiguous_format, channels=4, side=5):
+    x = torch.randn(2, channels, side, 4, device=place).contiguous(memory_format=form)
+    w, bias = torch.randn(6, channels, 3, 3, device=place), torch.randn(6, device=place)
+    return [each.requires_grad_() for each in (x, w, bias)]
+
+
+def plain(x, w, bias=None):
+    return nn.functional.conv2d(x, w, bias, padding=1)
+
+
+def close(got, wanted):
+    torch.testing.assert_close(got, wanted, rtol=1e-4, atol=1e-4)
+
+
+def network(place):
+    return nn.Sequential(
+        nn.Conv2d(3, 4, 3, padding="same"),
+        nn.ReLU(inplace=True),
+        nn.Conv2d(4, 4, 3, padding=1, bias=False),
+        nn.BatchNorm2d(4),
+        nn.Conv2d(4, 2, 3, stride=2, padding=1),
+    ).to(place)
+
+
+@FORMATS
+def test_values_gradients_and_memory_format_are_conv2ds(place, form):
+    given = operands(place, form)
+    y, wanted = ours.conv3x3(*given), plain(*given)
+    assert y.is_contiguous(memory_format=form)
+    close(y, wanted)
+    dy = torch.randn_like(y)
+    close(grad(y, given, dy), grad(wanted, given, dy))
+    close(ours.conv3x3(given[0][0], given[1]), plain(given[0][0], given[1]))
+
+
+def test_channels_last_images_are_not_copied(place, monkeypatch):
+    x, w, _ = operands(place, torch.channels_last)
+    seen = []
+
+    def convolve(images, *rest, real=ours.convolve):
+        seen.extend(
+            [images.data_ptr(), images.is_contiguous(), (y := real(images, *rest)).data_ptr()]
+        )
+        return y
+
+    monkeypatch.setattr(ours, "convolve", convolve)
+    y = ours.conv3x3(x, w)
+    assert seen == [x.data_ptr(), True, y.data_ptr()]
+
+
+@FORMATS
+def test_it_passes_opcheck(place, form):
+    verdicts = torch.library.opcheck(torch.ops.warpbook.conv3x3, (*operands(place, form), False))
+    assert set(verdicts.values()) == {"SUCCESS"}
+
+
+@FORMATS
+def test_an_accelerated_model_compiles_whole_and_trains(place, form):
+    model = network(place).to(memory_format=form)
+    fast = ours.accelerate(copy.deepcopy(model))
+    x = torch.randn(2, 3, 6, 6, device=place).contiguous(memory_format=form)
+    compiled = torch.compile(fast, fullgraph=True, backend="aot_eager")
+    for run in (fast, compiled):
+        got, wanted = run(x).square().sum(), model(x).square().sum()
+        close(got, wanted)
+        close(grad(got, [*fast.parameters()]), grad(wanted, [*model.parameters()]))
+
+
+def test_keys_hooks_and_pickling_keep_working(place):
+    model, heard = network(place).eval(), []
+    keys, x = list(model.state_dict()), torch.randn(1, 3, 4, 4, device=place)
+    wanted = model(x)
+    hook = model[0].register_forward_hook(lambda *_: heard.append("hook"))
+    assert ours.accelerate(model) is model
+    close(model(x), wanted)
+    assert (heard, list(model.state_dict())) == (["hook"], keys)
+    hook.remove()
+    torch.save(model, file := io.BytesIO())
+    file.seek(0)
+    assert ours.explain(torch.load(file, weights_only=False))["0"] == "accelerated"
+
+
+def test_what_does_not_fit_is_left_alone_with_its_reason():
+    def conv(**options):
+        return nn.Conv2d(2, 2, **{"kernel_size": 3, "padding": 1} | options)
+
+    layers = {
+        "stride": conv(stride=2),
+        "groups": conv(groups=2),
+        "dilation": conv(dilation=2),
+        "padding_mode": conv(padding_mode="reflect"),
+        "padding": conv(padding=0),
+        "kernel_size": conv(kernel_size=1),
+        "dtype": conv(dtype=torch.float64),
+        "ParametrizedConv2d": nn.utils.parametrizations.weight_norm(conv()),
+        "accelerated": conv(),
+    }
+    model = nn.ModuleDict(layers)
+    assert ours.explain(model)["accelerated"] == "fits"
+    reasons = ours.explain(ours.accelerate(model))
+    assert [name for name in layers if name in reasons[name]] == list(layers)
+    assert type(model["stride"]) is nn.Conv2d
+
+
+def test_autocast_and_other_dtypes_go_back_to_pytorch(monkeypatch):
+    layer, x = ours.accelerate(nn.Conv2d(2, 2, 3, padding=1)), torch.randn(1, 2, 3, 3)
+    monkeypatch.setattr(ours, "convolve", None)
+    with torch.autocast("cpu"):
+        assert layer(x).dtype == torch.bfloat16
+    assert layer.double()(x.double()).dtype == torch.float64
+
+
+@pytest.mark.parametrize("capability", [80, 90])
+@pytest.mark.parametrize("channels", [3, 64])
+def test_with_dynamic_no_new_size_compiles(capability, channels):
+    def plan(n, side):
+        return _plan(device, ConvShape(n, channels, side, side + 3, 128), "dynamic", "NHWC", None)
+
+    with wb.device("simulator", capability=capability):
+        device = module.current_device()
+        plan(1, 20)
+        compiled = module._own_file.cache_info().misses
+        names = {plan(n, side).name for n in (1, 32) for side in (2, 5, 25, 56, 112, 300)}
+    assert module._own_file.cache_info().misses == compiled
+    assert names == {"f4x4" if channels == 64 else "sts64"}
+
+
+@FORMATS
+def test_dynamic_gives_the_same_values(place, form):
+    given = operands(place, form, channels=32, side=9)
+    close(ours.conv3x3(*given, dynamic=True), plain(*given))
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda x, w, b: (x.double(), w, b), "x is torch.float64"),
+        (lambda x, w, b: (x, w[:, :2], b), "must be .N, C, H, W. and"),
+        (lambda x, w, b: (x, w, b[:2]), "bias has shape"),
+        (lambda x, w, b: (x, w.detach().numpy(), b), "w is ndarray"),
+    ],
+)
+def test_bad_operands_are_named(change, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        ours.conv3x3(*change(*operands("cpu")))
+
+
+def test_an_operation_warns_once_that_it_drops_a_gradient(place):
+    x, w, _ = operands(place)
+    call._warn_once.cache_clear()
+    with warnings.catch_warnings(record=True) as heard:
+        warnings.simplefilter("always")
+        with torch.no_grad():
+            wb.conv3x3(x, w)
+        ours.conv3x3(x, w)
+        assert not heard
+        wb.conv3x3(x, w), wb.conv1x1(x, w[:, :, 0, 0])
+    assert ["warpbook.torch.conv3x3" in str(each.message) for each in heard] == [True]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("convolve", [wb.conv3x3, ours.conv3x3], ids=["operation", "operator"])
+def test_the_usual_recipe_captures_channels_last_tensors(convolve):
+    x, w, _ = (each.detach() for each in operands("cuda", torch.channels_last, 64, 16))
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        convolve(x, w)
+    torch.cuda.current_stream().wait_stream(side)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        y = convolve(x, w)
+    x.normal_()
+    graph.replay()
+    close(y.double(), plain(x.double(), w.double()))
+
+
+def test_pytorch_stays_optional():
+    code = "import sys, warpbook, warpbook.lessons; sys.exit('torch' in sys.modules)"
+    assert subprocess.call([sys.executable, "-c", code]) == 0
