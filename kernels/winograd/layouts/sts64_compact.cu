@@ -1,20 +1,20 @@
-// `sts64` without its padding: each group's columns are rotated, which spreads them over the banks
+// `sts64` without its padding: each stretch is rotated, which spreads the stretches over the banks
 // just as well. Two rounds then fit in 64 KB, so a round needs one barrier and not two.
 #include "pairs.cuh"
 
 struct Sts64Compact {
   // Sizes in float2s.
-  static constexpr int GROUP = 2 * 16;
-  static constexpr int ROW = 4 * GROUP;  // one element of one slot
-  static constexpr int BUFFER = SLOTS * ELEMENTS * ROW;
+  static constexpr int STRETCH = 2 * 16;
+  static constexpr int ROW = 4 * STRETCH;  // one element of each lane's nth filter
+  static constexpr int BUFFER = PER_ROUND * ELEMENTS * ROW;
 
   static constexpr int BUFFERS = 2;
   static constexpr int BYTES = BUFFERS * BUFFER * sizeof(float2);
   static constexpr bool PAIRED = true;
 
-  __device__ static int pair_index(int round, int slot, int e, int group, int column) {
-    const int rotated = (column + 2 * group) % 16;
-    return BUFFER * (round % BUFFERS) + ROW * (ELEMENTS * slot + e) + GROUP * group + rotated;
+  __device__ static int pair_index(int round, int nth, int e, int stretch, int column) {
+    const int rotated = (column + 2 * stretch) % 16;
+    return BUFFER * (round % BUFFERS) + ROW * (ELEMENTS * nth + e) + STRETCH * stretch + rotated;
   }
 
   __device__ static void scatter(float* shared, int round, Thread me, const Accumulators& sums) {

@@ -10,12 +10,12 @@ from warpbook.bench.experiments.layouts import trace_layout
 from warpbook.lessons.exercise import Budget, Case, Exercise, Output, blocks_for
 from warpbook.ops.conv3x3 import reference
 from warpbook.ops.plan import ConvShape
-from warpbook.ops.winograd import BLOCK_FILTERS, BLOCK_IMAGES, STEP_CHANNELS, THREADS
+from warpbook.ops.winograd import BLOCK_FILTERS, BLOCK_TILES, STEP_CHANNELS, THREADS
 from warpbook.runtime.record import Record
 from warpbook.simulator.trace import Counts
 
 _G = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]])
-_WHOLE_BLOCK = ConvShape(n=BLOCK_IMAGES, c=STEP_CHANNELS, h=2, w=2, k=BLOCK_FILTERS)
+_WHOLE_BLOCK = ConvShape(n=BLOCK_TILES, c=STEP_CHANNELS, h=2, w=2, k=BLOCK_FILTERS)
 _RAGGED = (ConvShape(n=3, c=9, h=5, w=3, k=70), ConvShape(n=6, c=1, h=3, w=5, k=5))
 
 
@@ -61,7 +61,7 @@ def _convolutions(random: Generator, own_budgets: Sequence[Budget]) -> Iterator[
         args = {"x": x, "u": u, "y": Output(reference(x, weights, "CHWN"))}
         args |= {"images": n, "channels": c, "height": h, "width": w, "filters": k}
         tiles = n * blocks_for(h, 2) * blocks_for(w, 2)
-        grid = blocks_for(tiles, BLOCK_IMAGES) * blocks_for(k, BLOCK_FILTERS)
+        grid = blocks_for(tiles, BLOCK_TILES) * blocks_for(k, BLOCK_FILTERS)
         label = f"{n} images of {h} × {w}, C = {c}, K = {k}"
         yield Case(label, grid, THREADS, args, budgets * (shape == _WHOLE_BLOCK), 64 * 1024)
 
@@ -74,7 +74,7 @@ def lds64(random: Generator) -> Iterator[Case]:
 def fifth(random: Generator) -> Iterator[Case]:
     instructions = ["shared_loads", "shared_stores"]
     budgets = [
-        _exchange("cycles", ["shared_cycles"], 2048, "An idle group still takes its turn."),
+        _exchange("cycles", ["shared_cycles"], 2048, "An idle phase still takes its turn."),
         _exchange("barriers", ["barriers"], 4, "Use two buffers in turn, and say so in BUFFERS."),
         _exchange("loads and stores", instructions, 768, "Store 16 bytes at a time, and load 8."),
     ]
@@ -108,11 +108,11 @@ EXERCISES = [
         "winograd_fused",
         fifth,
         hints=[
-            "Meet one budget at a time. A group of 8 storing lanes has 4 filter groups × 2 image "
-            "groups, and the filter groups all start in bank 0. Two padded buffers will not fit.",
-            "Rotate each filter's 8 `float4`s, in `place`, by twice its filter group.",
+            "Meet one budget at a time. A phase of 8 storing lanes has 4 filters × 2 runs of "
+            "tiles, and the filters all start in bank 0. Two padded buffers will not fit.",
+            "Rotate each filter's 8 `float4`s, in `place`, by twice its `stretch`.",
             "For 8-byte loads, let each half of a warp take one filter, and each lane two "
-            "neighbouring images of it. Such a layout is `PAIRED`.",
+            "neighbouring tiles of it. Such a layout is `PAIRED`.",
         ],
     ),
 ]

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from warpbook.ops.plan import ceil_div
-from warpbook.ops.winograd import BLOCK_FILTERS, BLOCK_IMAGES, THREADS
+from warpbook.ops.winograd import BLOCK_FILTERS, BLOCK_TILES, THREADS
 from warpbook.runtime.record import Record, WarpAccess
 from warpbook.simulator import banks
 from warpbook.simulator.banks import BANKS, IDLE, WORD
@@ -21,14 +21,14 @@ from warpbook.views.tables import Table
 ROUNDS = 4
 WARPS = THREADS // WARP
 SCATTER, GATHER, OUTPUT = "Layout::scatter", "Layout::gather", "store_outputs<"
-_GROUPS = [to_rgba(shade, 0.7) for shade in (style.SKY, style.ORANGE, style.GREEN, style.PINK)]
+_PHASES = [to_rgba(shade, 0.7) for shade in (style.SKY, style.ORANGE, style.GREEN, style.PINK)]
 _PALE = to_rgba(style.MUTED, 0.13)
 
 
 def owners() -> Figure:
     """Who holds the block's sums when the main loop ends, as in kernels/winograd/blocking.cuh."""
     title = "The 16 sums that make one output are held by eight different warps"
-    note = "Orange: the sums of image 4 and filter 8. They belong to lane 5 of every warp."
+    note = "Orange: the sums of tile 4 and filter 8. They belong to lane 5 of every warp."
     figure = style.new_figure(title, size=(9, 3.6), note=note)
     elements, product = figure.subplots(1, 2, width_ratios=(1, 2))
     elements.pcolormesh(np.full((4, 4, 4), to_rgba(style.ORANGE, 0.45)), edgecolor="white")
@@ -39,13 +39,13 @@ def owners() -> Figure:
     elements.set_axis_off()
 
     for lane, h, half in np.ndindex(WARP, 2, 2):
-        image, first = 16 * h + 4 * (lane % 2 + 2 * (lane // 16)), 32 * half + 4 * (lane % 16 // 2)
-        shade = _GROUPS[0] if lane == 5 else _PALE
-        product.add_artist(Rectangle((first, image), 4, 4, facecolor=shade, edgecolor="white"))
-        product.text(first + 2, image + 2, str(lane), ha="center", va="center", size=8)
+        tile, first = 16 * h + 4 * (lane % 2 + 2 * (lane // 16)), 32 * half + 4 * (lane % 16 // 2)
+        shade = _PHASES[0] if lane == 5 else _PALE
+        product.add_artist(Rectangle((first, tile), 4, 4, facecolor=shade, edgecolor="white"))
+        product.text(first + 2, tile + 2, str(lane), ha="center", va="center", size=8)
     product.add_artist(Rectangle((8, 4), 1, 1, color=style.ORANGE))
-    product.set(xlim=(0, BLOCK_FILTERS), ylim=(BLOCK_IMAGES, 0), xlabel="filter", ylabel="image")
-    product.set(xticks=range(0, BLOCK_FILTERS + 1, 8), yticks=range(0, BLOCK_IMAGES + 1, 8))
+    product.set(xlim=(0, BLOCK_FILTERS), ylim=(BLOCK_TILES, 0), xlabel="filter", ylabel="tile")
+    product.set(xticks=range(0, BLOCK_FILTERS + 1, 8), yticks=range(0, BLOCK_TILES + 1, 8))
     product.set_title("One element's 32 × 64 sums, and the lanes that hold them")
     return figure
 
@@ -70,7 +70,7 @@ def exchange_counts(launches: Mapping[str, Record]) -> Table:
 
 
 def exchange(launch: Record, name: str, round_: int = 0, reader: int = 0) -> Figure:
-    """Who writes and who reads the memory of element 0 and slot 0, in one round.
+    """Who writes and who reads the memory of element 0 of each lane's first filter, in one round.
 
     `launch` is one block on 2 × 2 images in CHWN. The load of warp `reader`, 0 to 3, is coloured.
     """
@@ -81,9 +81,8 @@ def exchange(launch: Record, name: str, round_: int = 0, reader: int = 0) -> Fig
     store, load = stores[0], loads[reader][0]
     title = f"{name}, round {round_}: {_price(store)}, and {_price(load)}"
     note = (
-        "The memory of element 0, slot 0. Numbers are lanes, and white gaps are padding. One "
-        "instruction is coloured, by the lanes that are served together: a colour that comes twice "
-        "in a column is a conflict."
+        "Element 0 of each lane's first filter. Numbers are lanes, and white gaps are padding. One "
+        "instruction is coloured, by phase: a colour that comes twice in a column is a conflict."
     )
     rows = ceil_div(len(span), BANKS * WORD)
     figure = style.new_figure(title, size=(9, 2.9 + 0.38 * rows), note=note)
@@ -120,10 +119,10 @@ def _draw_memory(
         for lane, offset in enumerate(access.offsets.tolist()):
             if offset in span:
                 row, bank = divmod((offset - span.start) // WORD, BANKS)
-                shade = _GROUPS[lane // size] if access is chosen else _PALE
+                shade = _PHASES[lane // size] if access is chosen else _PALE
                 _cell(axes, (bank, row), access.width // WORD, shade, str(lane))
-    groups = np.unique(np.flatnonzero(chosen.addresses != IDLE) // size).tolist()
-    keys = [Patch(color=_GROUPS[g], label=f"lanes {g * size}–{(g + 1) * size - 1}") for g in groups]
+    phases = np.unique(np.flatnonzero(chosen.addresses != IDLE) // size).tolist()
+    keys = [Patch(color=_PHASES[g], label=f"lanes {g * size}–{(g + 1) * size - 1}") for g in phases]
     place = {"bbox_to_anchor": (1, 1), "borderaxespad": 0, "borderpad": 0.2}
     axes.legend(handles=keys, loc="lower right", ncols=len(keys), fontsize=8, **place)
     firsts = range(span.start // WORD, span.stop // WORD, BANKS)
@@ -133,7 +132,7 @@ def _draw_memory(
 
 
 def _draw_filters(axes: Axes, launch: Record, round_: int) -> None:
-    filter_bytes = 2 * 2 * BLOCK_IMAGES * WORD
+    filter_bytes = 2 * 2 * BLOCK_TILES * WORD
     finisher = {
         offset // filter_bytes: warp
         for warp in range(WARPS)
