@@ -12,7 +12,7 @@ from warpbook.errors import SetupError, SourceError
 COMMANDS = {
     "reproduce": "regenerate the paper's figures and the report",
     "lab": "open the workbook in JupyterLab",
-    "check": "grade folders of answers to the exercises",
+    "check": "grade a class's answers to the exercises",
     "bench": "time one shape of yours beside the vendor's libraries",
     "doctor": "show the device and libraries, and how to mend what is missing",
 }
