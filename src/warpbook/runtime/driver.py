@@ -26,14 +26,14 @@ def library() -> ctypes.CDLL:
 
 
 @functools.cache
-def find_card() -> Card | None:
-    """The first visible GPU, or None where there is no driver or no card."""
+def find_card(index: int = 0) -> Card | None:
+    """One of the visible GPUs, or None where there is no driver or no such card."""
     try:
         driver = library()
     except OSError:
         return None
     handle, major, minor, version = (ctypes.c_int() for _ in range(4))
-    if driver.cuInit(0) != 0 or driver.cuDeviceGet(ctypes.byref(handle), 0) != 0:
+    if driver.cuInit(0) != 0 or driver.cuDeviceGet(ctypes.byref(handle), index) != 0:
         return None
     name = ctypes.create_string_buffer(256)
     driver.cuDeviceGetName(name, len(name), handle)

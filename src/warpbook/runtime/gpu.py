@@ -22,7 +22,7 @@ def import_cupy() -> Any:
     try:
         import cupy
 
-        cupy.cuda.runtime.getDeviceProperties(0)
+        cupy.cuda.runtime.getDeviceProperties(cupy.cuda.runtime.getDevice())
     except Exception as error:  # a broken install fails in many ways
         raise SetupError(
             f"This machine has a GPU, but CuPy cannot use it ({type(error).__name__}: {error}). "
@@ -37,7 +37,7 @@ class Gpu(Device):
 
     def __init__(self, index: int) -> None:
         self.xp = import_cupy()
-        nvrtc.version_for(find_card())
+        nvrtc.version_for(find_card(index))
         self.index = index
         card = self.xp.cuda.Device(index)
         self.capability = int(card.compute_capability)

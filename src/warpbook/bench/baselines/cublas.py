@@ -80,8 +80,8 @@ def _call(function: str, *args: object) -> None:
         raise vendor.failure(function, library().cublasGetStatusName(status), INSTALL)
 
 
-@functools.cache
-def _session(device: int) -> tuple[c_void_p, Array]:
+@vendor.once_per_gpu
+def _session() -> tuple[c_void_p, Array]:
     handle = c_void_p()
     _call("cublasCreate_v2", byref(handle))
     _call("cublasSetMathMode", handle, DEFAULT_MATH)
@@ -91,7 +91,7 @@ def _session(device: int) -> tuple[c_void_p, Array]:
 def _handle() -> c_void_p:
     """A handle on the current stream. Setting the stream forgets the workspace, so set both."""
     cuda = import_cupy().cuda
-    handle, workspace = _session(cuda.runtime.getDevice())
+    handle, workspace = _session()
     _call("cublasSetStream_v2", handle, c_void_p(cuda.get_current_stream().ptr))
     _call("cublasSetWorkspace_v2", handle, c_void_p(workspace.data.ptr), c_size_t(workspace.size))
     return handle

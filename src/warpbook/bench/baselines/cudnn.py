@@ -52,7 +52,7 @@ def call(function: str, *args: object) -> None:
         raise vendor.failure(function, library().cudnnGetErrorString(status), INSTALL)
 
 
-@functools.cache
+@vendor.once_per_gpu
 def _handle() -> c_void_p:
     handle = c_void_p()
     call("cudnnCreate", byref(handle))

@@ -76,7 +76,7 @@ def _call(function: str, *args: object) -> None:
         raise vendor.failure(function, library().cusparseGetErrorName(status), INSTALL)
 
 
-@functools.cache
+@vendor.once_per_gpu
 def _handle() -> c_void_p:
     _call("cusparseCreate", byref(handle := c_void_p()))
     return handle

@@ -1,9 +1,14 @@
 """What the ctypes bindings of NVIDIA's libraries share: finding one, and reading its statuses."""
 
 import ctypes
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from warpbook.bench.trial import LibraryFault, MissingLibrary, Unsupported
+from warpbook.runtime.gpu import import_cupy
+
+T = TypeVar("T")
 
 
 def load(title: str, install: str, status_name: str) -> Any:
@@ -18,6 +23,12 @@ def load(title: str, install: str, status_name: str) -> Any:
         raise MissingLibrary(f"{title} did not load ({error}): {install}") from None
     getattr(library, status_name).restype = ctypes.c_char_p
     return library
+
+
+def once_per_gpu(create: Callable[[], T]) -> Callable[[], T]:
+    """A library's handle serves only the GPU that was current when it was made."""
+    on_gpu = functools.cache(lambda index: create())
+    return lambda: on_gpu(import_cupy().cuda.runtime.getDevice())
 
 
 def failure(function: str, status_name: bytes, install: str) -> Exception:
