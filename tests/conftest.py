@@ -8,7 +8,7 @@ import nbformat
 import pytest
 
 from warpbook.bench import experiments, machine, measure
-from warpbook.runtime import devices
+from warpbook.runtime import backend, devices
 
 # Seeded, and with no deadline: a first example pays for compiling.
 hypothesis.settings.register_profile(
@@ -24,6 +24,8 @@ hypothesis.settings.load_profile("warpbook")
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not devices.gpu_present():
         pytest.skip("needs an NVIDIA GPU")
+    if item.get_closest_marker("nvrtc") and backend.current().NAME != "NVRTC":
+        pytest.skip("needs NVRTC: its headers, its messages, its PTX or what ptxas makes of that")
 
 
 @pytest.fixture(params=["simulator", pytest.param("gpu", marks=pytest.mark.gpu)])

@@ -1,4 +1,5 @@
 import itertools
+from dataclasses import replace
 
 import pytest
 
@@ -7,6 +8,9 @@ from warpbook.ops.probes import PROBES
 from warpbook.ops.winograd import fused_kernel
 from warpbook.runtime.compiler import compile_source
 from warpbook.runtime.occupancy import occupancy
+from warpbook.views.listing import describe
+
+pytestmark = pytest.mark.nvrtc
 
 SMALL = 'extern "C" __global__ void small(float* x) { x[threadIdx.x] = 1; }'
 
@@ -34,6 +38,17 @@ def test_the_fused_kernels_registers_allow_one_block():
         kernel = fused_kernel("sts64")
     found = occupancy(kernel.compiled, kernel.symbol, 256, 48 * 1024)
     assert (found.blocks, found.fraction, found.limited_by) == (1, 0.125, "registers")
+
+
+@pytest.mark.parametrize(("arch", "warps"), [("sm_103", 64), ("sm_110", 48), ("sm_121", 48)])
+def test_the_newest_cards_are_listed(arch, warps):
+    assert occupancy(replace(compile_source(SMALL), arch=arch), "small", 256).warps == warps
+
+
+def test_a_card_that_is_not_listed_has_a_listing_but_no_occupancy():
+    compiled = replace(compile_source(SMALL), arch="sm_990")
+    assert occupancy(compiled, "small", 256) is None
+    assert describe(compiled, "small", 256).endswith("0 bytes shared")
 
 
 def test_an_impossible_block_is_refused():

@@ -18,11 +18,12 @@ _CACHE_LAYOUT = 2  # raise it when a compiler's options change, or what is store
 class Resources(NamedTuple):
     """What ptxas reports for one kernel. `shared_bytes` is its static shared memory.
 
-    Where the compiler stops at PTX, only that is known, and the rest is None.
+    Where the compiler stops at PTX, the stack and the shared memory are those that the PTX
+    declares, and the rest is None.
     """
 
     registers: int | None
-    stack_bytes: int | None
+    stack_bytes: int
     spill_stores: int | None
     spill_loads: int | None
     shared_bytes: int
@@ -58,7 +59,8 @@ class Compiled:
         if kernel not in self.entries:
             raise KeyError(f"The compiler's report on {self.name} has no kernel {kernel!r}")
         if report is None:
-            return Resources(None, None, None, None, _shared_bytes(self.ptx, kernel), None)
+            stack, shared = (_declared(self.ptx, kernel, space) for space in ("local", "shared"))
+            return Resources(None, stack, None, None, shared, None)
         labels = ["registers", "bytes stack", "bytes spill stores", "bytes spill loads"]
         labels += ["bytes smem", "barriers"]
         counts = (re.search(rf"(\d+) {label}", report[1]) for label in labels)
@@ -128,11 +130,13 @@ def _shorten_file_names(ptx: str, unit: sources.Sources) -> str:
     return re.sub(r'^(\s*\.file\s+\d+\s+)"(.*)"[^\n]*', shorten, ptx, flags=re.MULTILINE)
 
 
-def _shared_bytes(ptx: str, kernel: str) -> int:
-    """The total size of the shared arrays that a kernel's own PTX names."""
-    body = re.findall(rf"\.entry\s+{re.escape(kernel)}\s*\(.*?^\}}", ptx, re.DOTALL | re.M)[0]
+def _declared(ptx: str, kernel: str, space: str) -> int:
+    """The total size of the arrays in one memory space that a kernel's own PTX names."""
+    body = re.findall(
+        rf"\.entry\s+{re.escape(kernel)}\s*\([^{{;]*\{{.*?^\}}", ptx, re.DOTALL | re.M
+    )[0]
     named = set(re.findall(r"[\w$]+", body))
-    pattern = r"\.shared\s+\.align\s+\d+\s+\.[a-z]+(\d+)\s+([\w$]+)(?:\[(\d+)\])?;"
+    pattern = rf"\.{space}\s+\.align\s+\d+\s+\.[a-z]+(\d+)\s+([\w$]+)(?:\[(\d+)\])?;"
     arrays = re.findall(pattern, ptx)
     return sum(int(bits) // 8 * int(count or 1) for bits, name, count in arrays if name in named)
 

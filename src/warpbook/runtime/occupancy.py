@@ -27,7 +27,10 @@ MULTIPROCESSORS = {
     89: Multiprocessor(48, 24, 100),
     90: Multiprocessor(64, 32, 228),
     100: Multiprocessor(64, 32, 228),
+    103: Multiprocessor(64, 32, 228),
+    110: Multiprocessor(48, 24, 228),
     120: Multiprocessor(48, 24, 100),
+    121: Multiprocessor(48, 24, 100),
 }
 
 
@@ -48,18 +51,22 @@ class Occupancy(NamedTuple):
         )
 
 
-def occupancy(compiled: Compiled, kernel: str, threads: int, shared_mem: int = 0) -> Occupancy:
-    """The most that the resources allow, on the architecture that the kernel was compiled for."""
-    capability = int("".join(filter(str.isdigit, compiled.arch)))
-    if capability not in MULTIPROCESSORS:
-        known = ", ".join(f"sm_{each}" for each in MULTIPROCESSORS)
-        raise ValueError(f"The limits of {compiled.arch} are not listed. These are: {known}")
+def occupancy(
+    compiled: Compiled, kernel: str, threads: int, shared_mem: int = 0
+) -> Occupancy | None:
+    """The most that the resources allow, on the architecture that the kernel was compiled for.
+
+    None for an architecture that is not listed, or from a compiler that counts no registers.
+    """
     if threads not in range(1, 1025) or shared_mem < 0:
         raise ValueError(
             f"threads is {threads!r} and shared_mem {shared_mem}; a block has 1 to 1024 threads, "
             "and no less than 0 bytes"
         )
-    sm, resources = MULTIPROCESSORS[capability], compiled.resources(kernel)
+    sm = MULTIPROCESSORS.get(int("".join(filter(str.isdigit, compiled.arch))))
+    resources = compiled.resources(kernel)
+    if sm is None or resources.registers is None:
+        return None
     warps = _round_up(threads, 32) // 32
     shared = _round_up(resources.shared_bytes + shared_mem + sm.reserved_bytes, sm.shared_unit)
     limits = {

@@ -69,7 +69,7 @@ class Record:
         return self._tracer.finished
 
     @property
-    def occupancy(self) -> Occupancy:
+    def occupancy(self) -> Occupancy | None:
         return occupancy(self.compiled, self.kernel, math.prod(self.block), self.shared_mem)
 
     @property

@@ -98,8 +98,8 @@ def describe(compiled: Compiled, kernel: str, threads: int | None, shared_mem: i
     if used.registers is None:
         return f"{compiled.arch}: {shared}. Registers and spills are known only with NVRTC."
     parts = [f"{compiled.arch}: {used.registers} registers", stack, spills, shared]
-    if threads is not None:
-        parts.append(str(occupancy(compiled, kernel, threads, shared_mem)))
+    if threads is not None and (filled := occupancy(compiled, kernel, threads, shared_mem)):
+        parts.append(str(filled))
     return ", ".join(parts)
 
 

@@ -12,6 +12,7 @@ from warpbook.simulator.instructions import (  # noqa: F401 (importing them regi
     convert,
     floating,
     integer,
+    libm,
     load_store,
     system,
     tensor,

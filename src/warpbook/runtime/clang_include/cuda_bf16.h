@@ -1,0 +1,6 @@
+#pragma once
+#include "cuda_fp16.h"
+
+WB_FLOAT_16(__nv_bfloat16, __nv_bfloat162, bfloat16, __bf16)
+using nv_bfloat16 = __nv_bfloat16;
+using nv_bfloat162 = __nv_bfloat162;

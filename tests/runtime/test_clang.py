@@ -1,0 +1,109 @@
+import math
+
+import numpy as np
+import pytest
+
+import warpbook as wb
+from warpbook.runtime.compiler import compile_source
+
+
+@pytest.fixture(autouse=True)
+def clang(monkeypatch):
+    pytest.importorskip("ziglang")
+    monkeypatch.setenv("WARPBOOK_COMPILER", "clang")
+    with wb.device("simulator"):
+        yield
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, **headers):
+        for name, header in headers.items():
+            (tmp_path / f"{name}.cuh").write_text(header, encoding="utf-8")
+        (tmp_path / "mon noyau é.cu").write_text(text, encoding="utf-8")
+        return wb.load(tmp_path / "mon noyau é.cu")
+
+    return load
+
+
+def test_a_template_with_a_plain_helper_runs_and_prints(load, capsys):
+    module = load("""
+        float twice(float x) { return 2 * x; }
+        template <int N> __global__ void scale(float* x, dim3 blockDim) {
+          x[threadIdx.x] = twice(N * x[threadIdx.x]);
+          if (threadIdx.x == 1) printf("%u: %.1f\\n", threadIdx.x, x[1]);
+        }""")
+    x = np.arange(4, dtype=np.float32)
+    module["scale<3>"](1, 4, (x, np.zeros((), "u4, u4, u4")[()]))
+    assert x.tolist() == [0, 6, 12, 18] and capsys.readouterr().out == "1: 6.0\n"
+
+
+def test_a_compile_error_has_its_file_and_line(load):
+    with pytest.raises(wb.CompileError, match="undeclared identifier 'y'") as caught:
+        load('#include "parts.cuh"\n__global__ void k() {}', parts="\n\nint f() { return y; }")
+    assert caught.value.file.endswith("parts.cuh") and caught.value.line == 3
+
+
+def test_a_fault_has_its_line_and_a_count_reaches_the_caller(load):
+    kernel = load(
+        '#include "parts.cuh"\n__global__ void k(float* x, int i) {\n  x[0] = at(x, i);\n}',
+        parts="\n__device__ float at(const float* x, int i) { return x[i]; }",
+    )["k"]
+    with pytest.raises(wb.KernelFault, match=r"at parts\.cuh:2, called from mon noyau é\.cu:3"):
+        kernel(1, 1, (np.zeros(4, np.float32), 4))
+    with wb.trace() as launches:
+        kernel(1, 1, (np.zeros(4, np.float32), 3))
+    assert launches[0].counts(3).load_sectors == 1
+
+
+def test_a_header_that_only_nvrtc_has_says_so(load):
+    with pytest.raises(wb.CompileError, match="need NVRTC"):
+        load("#include <mma.h>\n__global__ void k() { nvcuda::wmma::row_major* m; }")
+
+
+def test_what_ptxas_would_count_is_unknown_and_never_zero():
+    text = """extern "C" __global__ void k(int* x) {
+      __shared__ int tile[10];
+      int own[20];
+      for (int i = 0; i < 20; ++i) own[i] = x[i];
+      tile[threadIdx.x] = own[x[20]];
+      x[0] = tile[x[21]];
+    }"""
+    assert compile_source(text).resources("k") == (None, 80, None, None, 40, None)
+
+
+def test_the_maths_that_the_corpus_lacks(load):
+    expected = {
+        "exp10(x)": 10**0.75,
+        "sinpi(x)": math.sin(0.75 * math.pi),
+        "cospi(x + 4)": math.cos(0.75 * math.pi),
+        "sinpi(4 * x)": 0,
+        "normcdf(x)": (1 + math.erf(0.75 / math.sqrt(2))) / 2,
+        "acosh(1 + x)": math.acosh(1.75),
+        "pow(x, 2)": 0.5625,
+        "sqrt(2)": math.sqrt(2),
+        "modf(-3 * x, out + 19)": -0.25,
+        "max(x, 1)": 1,
+    }
+    body = "".join(f"out[{i}] = {call};" for i, call in enumerate(expected))
+    out = np.zeros(20)
+    load(f"__global__ void k(double* out, double x) {{ {body} }}")["k"](1, 1, (out, 0.75))
+    np.testing.assert_allclose(out[: len(expected)], list(expected.values()), rtol=1e-14)
+
+
+def test_sixteen_bit_floats_round_as_cudas_do(load):
+    kernel = load("""
+        #include <cuda_bf16.h>
+        #include <cuda_fp16.h>
+        __global__ void k(half* x, float* out) {
+          const half a = x[threadIdx.x];
+          const half2 pair = __hmul2(__half2half2(a), __floats2half2_rn(3, 0));
+          x[threadIdx.x] = __shfl_xor_sync(~0u, __low2half(pair), 1) + a;
+          out[threadIdx.x] = __float2bfloat16(257.0f + 2 * threadIdx.x);
+          atomicAdd(x + 32, __float2half(0.5f));
+        }""")["k"]
+    a = np.linspace(1, 2, 32).astype(np.float16)
+    x, out = np.append(a, np.float16(0)), np.zeros(32, np.float32)
+    kernel(1, 32, (x, out))
+    np.testing.assert_array_equal(x, [*((3 * a)[np.arange(32) ^ 1] + a), 16])
+    assert out[:3].tolist() == [256, 260, 260]  # ties go to even
