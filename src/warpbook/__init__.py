@@ -1,7 +1,7 @@
 """GPU kernels to learn from. They run on an NVIDIA GPU, or without one on a simulator."""
 
 from warpbook.bench.calls import time
-from warpbook.errors import CompileError, KernelFault
+from warpbook.errors import CompileError, CompileWarning, KernelFault
 from warpbook.ops.conv1x1 import conv1x1
 from warpbook.ops.conv3x3 import conv3x3
 from warpbook.ops.gemv import gemv
@@ -15,6 +15,7 @@ from warpbook.views.microscope import trace
 
 __all__ = [
     "CompileError",
+    "CompileWarning",
     "KernelFault",
     "compare",
     "compile_sparse",

@@ -1,7 +1,7 @@
 """The interface that the GPU and the simulator share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from typing import Any
 
 from warpbook.runtime.compiler import Compiled
@@ -24,8 +24,12 @@ class Device(ABC):
         return "sm_90a" if self.capability == 90 else f"sm_{self.capability}"
 
     @abstractmethod
-    def bind(self, compiled: Compiled, symbol: str, check: bool) -> Start:
+    def bind(self, compiled: Compiled, symbol: str, check: bool, ignore: Set[str]) -> Start:
         """Load a kernel. The result takes this device's arrays, and NumPy scalars."""
+
+    @abstractmethod
+    def variable(self, compiled: Compiled, name: str) -> Array:
+        """The bytes of a `__constant__` or `__device__` variable, where kernels see them."""
 
     @abstractmethod
     def adopt(self, array: Array) -> Array:

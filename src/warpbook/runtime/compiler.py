@@ -8,11 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from warpbook.names import plain_name
 from warpbook.runtime import backend, cache, diagnostics, sources
 
 Defines = Mapping[str, object]
 
 _CACHE_LAYOUT = 2  # raise it when a compiler's options change, or what is stored for a key
+_VARIABLE = re.compile(
+    r"^(?:\.visible |\.weak )?\.(const|global) [^=;]*\.[a-z]+(\d+) (\w+)(?:\[(\d+)\])?([^;]*);",
+    re.M,
+)
 
 
 class Resources(NamedTuple):
@@ -37,6 +42,15 @@ class Entry(NamedTuple):
     max_threads: int | None  # from __launch_bounds__
 
 
+class Variable(NamedTuple):
+    """A variable as the PTX declares it."""
+
+    symbol: str
+    space: str  # const or global
+    nbytes: int
+    values: str  # its initialiser, if it has one
+
+
 @dataclass(frozen=True, eq=False)
 class Compiled:
     name: str
@@ -52,6 +66,18 @@ class Compiled:
     def entries(self) -> dict[str, Entry]:
         found = re.findall(r"\.entry\s+([\w$]+)\s*\(([^)]*)\)([^{;]*)\{", self.ptx)
         return {name: _entry(parameters, tuning) for name, parameters, tuning in found}
+
+    @functools.cached_property
+    def variables(self) -> dict[str, Variable]:
+        """By their C++ names."""
+        return {
+            plain_name(symbol): Variable(symbol, space, int(bits) // 8 * int(count or 1), values)
+            for space, bits, symbol, count, values in _VARIABLE.findall(self.ptx)
+        }
+
+    def mentions(self, kernel: str, symbol: str) -> bool:
+        """Whether a kernel names a symbol, itself or in a function that it calls."""
+        return symbol in _mentioned(self.ptx, kernel)
 
     def resources(self, kernel: str) -> Resources:
         pattern = rf"Function properties for {re.escape(kernel)}\s(.*?Used [^\n]*)"
@@ -130,12 +156,21 @@ def _shorten_file_names(ptx: str, unit: sources.Sources) -> str:
     return re.sub(r'^(\s*\.file\s+\d+\s+)"(.*)"[^\n]*', shorten, ptx, flags=re.MULTILINE)
 
 
+@functools.lru_cache(maxsize=32)
+def _mentioned(ptx: str, kernel: str) -> set[str]:
+    """The words in a kernel's PTX and in that of the functions which it calls."""
+    head = r"\.(?:entry|func)\s+(?:\([^)]*\)\s*)?([\w$]+)[^{;]*\{"
+    _, *parts = re.split(head, re.sub(r"//.*|\n\.(?:extern|global|const|shared) .*", "", ptx))
+    bodies = dict(zip(parts[::2], parts[1::2], strict=True))
+    words = {kernel}
+    while waiting := words & bodies.keys():
+        words.update(*(re.findall(r"[\w$]+", bodies.pop(name)) for name in waiting))
+    return words
+
+
 def _declared(ptx: str, kernel: str, space: str) -> int:
-    """The total size of the arrays in one memory space that a kernel's own PTX names."""
-    body = re.findall(
-        rf"\.entry\s+{re.escape(kernel)}\s*\([^{{;]*\{{.*?^\}}", ptx, re.DOTALL | re.M
-    )[0]
-    named = set(re.findall(r"[\w$]+", body))
+    """The total size of the arrays in one memory space that a kernel names."""
+    named = _mentioned(ptx, kernel)
     pattern = rf"\.{space}\s+\.align\s+\d+\s+\.[a-z]+(\d+)\s+([\w$]+)(?:\[(\d+)\])?;"
     arrays = re.findall(pattern, ptx)
     return sum(int(bits) // 8 * int(count or 1) for bits, name, count in arrays if name in named)

@@ -2,7 +2,7 @@
 
 import functools
 import weakref
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 from warpbook.errors import KernelFault, SetupError
@@ -47,12 +47,21 @@ class Gpu(Device):
 
     def function(self, compiled: Compiled, symbol: str) -> Any:
         """CuPy's handle of a kernel."""
+        return self._module(compiled).get_function(symbol)
+
+    def variable(self, compiled: Compiled, name: str) -> Array:
+        variable = compiled.variables[name]
+        pointer = self._module(compiled).get_global(variable.symbol)
+        memory = self.xp.cuda.UnownedMemory(pointer.ptr, variable.nbytes, pointer, self.index)
+        return self.xp.ndarray((variable.nbytes,), "uint8", self.xp.cuda.MemoryPointer(memory, 0))
+
+    def _module(self, compiled: Compiled) -> Any:
         if compiled not in self._modules:
             # A cubin, not PTX, so that an older driver never has to read a newer compiler's PTX.
             self._modules[compiled] = self.xp.RawModule(path=str(compiled.cubin_path))
-        return self._modules[compiled].get_function(symbol)
+        return self._modules[compiled]
 
-    def bind(self, compiled: Compiled, symbol: str, check: bool) -> Start:
+    def bind(self, compiled: Compiled, symbol: str, check: bool, ignore: Set[str]) -> Start:
         function = self.function(compiled, symbol)
         allowed = function.max_dynamic_shared_size_bytes
 

@@ -42,6 +42,11 @@ def view(value: Any) -> Array | None:
     return (np if gpu_index(value) is None else import_cupy()).from_dlpack(value)
 
 
+def is_bfloat16_tensor(value: object) -> bool:
+    """DLPack cannot hand such a tensor to NumPy."""
+    return is_torch(value) and value.dtype is sys.modules["torch"].bfloat16  # type: ignore[attr-defined]
+
+
 def wrap_tensor(tensor: Any, dtype: Any) -> Array:
     """A contiguous CUDA tensor by its address, which takes a fraction of DLPack's time."""
     cupy = import_cupy()

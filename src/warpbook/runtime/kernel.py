@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -26,14 +26,19 @@ class Kernel:
     """
 
     def __init__(
-        self, device: Device, compiled: Compiled, symbol: str, check: bool = False
+        self,
+        device: Device,
+        compiled: Compiled,
+        symbol: str,
+        check: bool = False,
+        ignore: Set[str] = frozenset(),
     ) -> None:
         self.device = device
         self.compiled = compiled
         self.symbol = symbol
         self._entry = compiled.entries[symbol]
         self._resources = compiled.resources(symbol)
-        self._start = device.bind(compiled, symbol, check)
+        self._start = device.bind(compiled, symbol, check, ignore)
         self._casts = [_casts(kind, size) for kind, size in self._entry.parameters]
         self._valid: dict[object, tuple[Dim3, Dim3]] = {}
 

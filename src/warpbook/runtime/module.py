@@ -3,41 +3,56 @@
 import functools
 import numbers
 import os
-import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from warpbook.errors import CompileError
+from warpbook import simulator
+from warpbook.errors import CompileWarning
 from warpbook.paths import KERNELS
 from warpbook.runtime import arguments, signature, sources
-from warpbook.runtime.compiler import Compiled, Defines, compile_file, compile_unit, with_macros
+from warpbook.runtime.compiler import Compiled, Defines, compile_file
 from warpbook.runtime.devices import Device, current_device
+from warpbook.runtime.diagnostics import Message, Refusal
 from warpbook.runtime.kernel import Dims, Kernel
+from warpbook.runtime.program import Program
 from warpbook.runtime.streams import CallersStream
+from warpbook.runtime.variables import Variables
 
 
 def load(
-    path: str | os.PathLike[str], check: bool = True, *, defines: Defines | None = None
+    path: str | os.PathLike[str],
+    check: bool = True,
+    *,
+    defines: Defines | None = None,
+    ignore: Iterable[str] = (),
 ) -> "Module":
     """Compile a .cu file. `module["name"](grid, block, args, shared_mem=0)` launches a kernel.
 
-    On the simulator its kernels are checked for races unless `check` is False. `defines` are
+    The file may be a whole program, whose host code is passed over. On the simulator its kernels
+    are checked unless `check` is False; `ignore` names the checks to leave out. `defines` are
     macros, as with the compiler's -D.
     """
-    return Module(sources.read_file(path), check, defines)
+    return Module(sources.read_file(path), check, defines, ignore)
 
 
 class Module:
     """A compiled file. Each launch goes to the device that is current at that moment."""
 
     def __init__(
-        self, unit: sources.Sources, check: bool = True, defines: Defines | None = None
+        self,
+        unit: sources.Sources,
+        check: bool = True,
+        defines: Defines | None = None,
+        ignore: Iterable[str] = (),
     ) -> None:
-        self._unit = with_macros(unit, defines)
-        self._check = check
-        self._compiled: dict[str, Compiled] = {}
+        self._unit, self._defines = unit, dict(defines or {})
+        self._check, self._ignore = check, simulator.ignorable(ignore)
+        self._programs: dict[str, Program] = {}
         self._kernels: dict[tuple[Device, str], tuple[Kernel, list[signature.Parameter]]] = {}
-        self._compile(current_device().arch)
+        self._warned: set[Message] = set()
+        self._program(current_device())
+        self._variables = Variables(self._program)
 
     def __repr__(self) -> str:
         return f"<module {self._unit.main}>"
@@ -49,31 +64,41 @@ class Module:
         self._find(current_device(), name)
         return CheckedKernel(self, name)
 
-    def _compile(self, arch: str) -> Compiled:
-        if arch not in self._compiled:
-            self._compiled[arch] = compile_unit(self._unit, arch)
-        return self._compiled[arch]
+    @property
+    def variables(self) -> Variables:
+        """The `__constant__` and `__device__` variables, to set and to read by name."""
+        return self._variables
+
+    def _program(self, device: Device) -> Program:
+        if device.arch not in self._programs:
+            program = self._programs[device.arch] = Program(self._unit, device.arch, self._defines)
+            self._warn(program.warnings(program.compiled))
+        return self._programs[device.arch]
+
+    def _warn(self, messages: list[Message]) -> None:
+        for each in messages:
+            if each not in self._warned:
+                self._warned.add(each)
+                # The place is in the text. A Python frame's would only mislead.
+                warnings.warn_explicit(each.text, CompileWarning, "<compiler>", each.line)
 
     def _find(self, device: Device, name: str) -> tuple[Kernel, list[signature.Parameter]]:
         if (device, name) not in self._kernels:
-            compiled = self._compile(device.arch)
+            program = self._program(device)
             try:
-                symbol, parameters = signature.describe(self._unit, name, device.arch)
-            except CompileError as error:
+                symbol, parameters = signature.describe(program.unit, name, device.arch)
+                compiled = program.compiled
+                if symbol not in compiled.entries:  # a template that nothing has instantiated
+                    compiled = program.instantiate(name)
+            except Refusal as refusal:
                 if "<" in name:  # the instantiation itself may be what fails
-                    raise
-                names = [_plain_name(symbol) for symbol in compiled.entries]
-                listed = ", ".join(names) or "none"
-                message = f"{self._unit.main} has no kernel {name!r}. Its kernels: {listed}"
-                if name in names:
-                    message = (
-                        f"In {self._unit.main}, the name {name!r} does not pick one kernel. Give a "
-                        "template its arguments, or give each overload a name of its own."
-                    )
-                raise KeyError(message) from error
-            if symbol not in compiled.entries:  # a template that nothing has instantiated
-                compiled = compile_unit(self._unit, device.arch, expressions=[name])
-            self._kernels[device, name] = Kernel(device, compiled, symbol, self._check), parameters
+                    raise program.explain(refusal) from None
+                raise KeyError(program.no_such_kernel(name)) from None
+            if symbol not in compiled.entries:
+                raise KeyError(program.no_such_kernel(name))
+            self._warn(program.warnings(compiled))
+            kernel = Kernel(device, compiled, symbol, self._check, self._ignore)
+            self._kernels[device, name] = kernel, parameters
         return self._kernels[device, name]
 
 
@@ -100,13 +125,9 @@ class CheckedKernel:
             grid, block = kernel.geometry(grid, block, shared_mem)
             sizes = [size for _, size in kernel.compiled.entries[kernel.symbol].parameters]
             checked = list(map(arguments.check_argument, args, parameters, sizes))
+            self._module.variables._before_launch(kernel.device, kernel.compiled, kernel.symbol)
             with arguments.on_device(kernel.device, checked, parameters) as moved:
                 kernel(grid, block, moved, int(shared_mem))
-
-
-def _plain_name(symbol: str) -> str:
-    mangled = re.match(r"_Z(\d+)(.*)", symbol)
-    return mangled[2][: int(mangled[1])] if mangled else symbol
 
 
 def own_kernel(file: str, name: str, **defines: object) -> Kernel:

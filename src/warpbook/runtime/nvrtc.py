@@ -1,12 +1,13 @@
 """One call of NVRTC, NVIDIA's run-time compiler. It needs no GPU and no driver."""
 
 import functools
+import os
 import sys
 from pathlib import Path
 from typing import Any
 
 from warpbook.errors import SetupError
-from warpbook.runtime import toolkit
+from warpbook.runtime import cache, toolkit
 from warpbook.runtime.backend import Job, Output
 from warpbook.runtime.driver import Card
 
@@ -64,7 +65,28 @@ def version_for(card: Card | None) -> str:
 
 
 def header_folders() -> tuple[Path, ...]:
+    """Recent versions carry CUDA's headers in the library. For the others, they are in wheels."""
+    folder = (
+        _unpack_headers(cache.cache_folder() / f"headers-{version()}")
+        if _carries_headers()
+        else None
+    )
+    if folder:
+        return folder, folder / "cccl"
     return toolkit.header_folders(int(version().partition(".")[0]))
+
+
+def _carries_headers() -> bool:
+    return hasattr(_library(), "nvrtcInstallBundledHeaders")
+
+
+@functools.cache
+def _unpack_headers(folder: Path) -> Path | None:
+    try:
+        status, _ = _library().nvrtcInstallBundledHeaders(os.fsencode(folder), 0)
+    except RuntimeError:  # the bindings are newer than the library
+        return None
+    return folder if int(status) == 0 else None
 
 
 def run(job: Job) -> Output:

@@ -2,6 +2,7 @@
 // PTX alone would not do: there, every pointer is just 64 bits.
 //
 // Each parameter gives three bytes: how it is passed, NumPy's letter for its kind, and its size.
+// NumPy has no letter for bfloat16, which is 'E' here.
 namespace warpbook_signature {
 
 template <char Kind, int Size>
@@ -60,6 +61,11 @@ constexpr Row row<const T*> = {'r', Element<T>::kind, Element<T>::size};
 template <class T>
 constexpr Row row<T* __restrict__> = row<T*>;
 
+template <class T>
+constexpr bool is_const = false;
+template <class T>
+constexpr bool is_const<const T> = true;
+
 template <class... Parameters>
 struct Table {
   Row rows[sizeof...(Parameters) + 1] = {row<Parameters>..., {'.', '.', '.'}};
@@ -67,5 +73,16 @@ struct Table {
 
 template <class... Parameters>
 Table<Parameters...> table_of(void (*)(Parameters...));
+
+// A variable gives its element's row, whether it is const, and then the lengths of its axes.
+template <class T, long long... Lengths>
+struct Layout {
+  long long numbers[sizeof...(Lengths) + 5] = {
+      row<T>.passing, row<T>.kind, row<T>.size, is_const<T>, Lengths..., -1};
+};
+template <class T, decltype(sizeof(0)) N, long long... Lengths>
+struct Layout<T[N], Lengths...> {
+  Layout<T, Lengths..., N> inner;
+};
 
 }  // namespace warpbook_signature

@@ -1,7 +1,7 @@
 """The simulator as a device: an A100's limits, and NumPy arrays for memory."""
 
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -59,17 +59,32 @@ class Simulator(Device):
         self._programs: weakref.WeakKeyDictionary[Compiled, simulator.Program]
         self._programs = weakref.WeakKeyDictionary()
 
-    def bind(self, compiled: Compiled, symbol: str, check: bool) -> Start:
+    def _program(self, compiled: Compiled) -> simulator.Program:
         if compiled not in self._programs:
             self._programs[compiled] = simulator.Program(compiled.ptx, compiled.sources)
-        program = self._programs[compiled]
+        return self._programs[compiled]
+
+    def variable(self, compiled: Compiled, name: str) -> Array:
+        return self._program(compiled).variable(compiled.variables[name].symbol)
+
+    def bind(self, compiled: Compiled, symbol: str, check: bool, ignore: Set[str]) -> Start:
+        program = self._program(compiled)
 
         def start(grid: Dim3, block: Dim3, args: Sequence[Any], shared_mem: int) -> None:
             watcher = _watcher.get()
             launch = Launch(compiled, symbol, grid, block, args, shared_mem)
             observer = watcher(launch) if watcher else None
             checks = check or _check_all.get()
-            program.launch(symbol, grid, block, args, shared_mem, check=checks, observer=observer)
+            program.launch(
+                symbol,
+                grid,
+                block,
+                args,
+                shared_mem,
+                check=checks,
+                ignore=ignore,
+                observer=observer,
+            )
 
         return start
 
