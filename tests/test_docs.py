@@ -15,7 +15,7 @@ PUBLIC = {
     *(f"warpbook.{name}" for name in warpbook.__all__),
     *(f"warpbook.lessons.{name}" for name in lessons.__all__),
 }
-ALSO_PUBLIC = re.compile(r"warpbook\.(lessons\.pictures\.lesson_\d+|torch)(\.[^_]\w*)?")
+ALSO_PUBLIC = re.compile(r"warpbook\.(lessons\.pictures\.(lesson_\d+|primer)|torch)(\.[^_]\w*)?")
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
