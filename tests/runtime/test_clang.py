@@ -40,7 +40,10 @@ def test_a_template_with_a_plain_helper_runs_and_prints(load, capsys):
 
 def test_a_compile_error_has_its_file_and_line(load):
     with pytest.raises(wb.CompileError, match="undeclared identifier 'y'") as caught:
-        load('#include "parts.cuh"\n__global__ void k() {}', parts="\n\nint f() { return y; }")
+        load(
+            '#include "parts.cuh"\n__global__ void k() {}',
+            parts="\n\n__device__ int f() { return y; }",
+        )
     assert caught.value.file.endswith("parts.cuh") and caught.value.line == 3
 
 
@@ -54,6 +57,30 @@ def test_a_fault_has_its_line_and_a_count_reaches_the_caller(load):
     with wb.trace() as launches:
         kernel(1, 1, (np.zeros(4, np.float32), 3))
     assert launches[0].counts(3).load_sectors == 1
+
+
+@pytest.mark.parametrize(("cast", "width"), [("float4", 16), ("short2", 4), ("double", 8)])
+def test_a_cast_makes_one_wide_access_that_must_be_aligned(load, cast, width):
+    kernel = load(f"""__global__ void k(void* x, int i) {{
+          __shared__ __align__(16) char tile[64];
+          *({cast}*)&tile[i] = *({cast}*)x;
+          *({cast}*)x = *({cast}*)&tile[{width} * blockDim.x];
+        }}""")["k"]
+    with wb.trace() as launches:
+        kernel(1, 1, (np.zeros(4), width))
+    assert [each.width for each in launches[0].accesses(space="shared")] == [width, width]
+    with pytest.raises(wb.KernelFault, match="align"):
+        kernel(1, 1, (np.zeros(4), width + 1))
+
+
+def test_a_struct_of_two_floats_needs_only_a_floats_alignment(load):
+    kernel = load("""struct Pair { float a, b; };
+        __global__ void k(float* x) {
+          const Pair pair = *(Pair*)(x + 1);
+          *(Pair*)(x + 3) = pair;
+        }""")["k"]
+    kernel(1, 1, (x := np.arange(5, dtype=np.float32),))
+    assert x.tolist() == [0, 1, 2, 1, 2]
 
 
 def test_a_header_that_only_nvrtc_has_says_so(load):
@@ -83,6 +110,8 @@ def test_the_maths_that_the_corpus_lacks(load):
         "pow(x, 2)": 0.5625,
         "sqrt(2)": math.sqrt(2),
         "modf(-3 * x, out + 19)": -0.25,
+        "frexp(-8 * x, (int*)(out + 18))": -0.75,
+        "frexp(8.0, (int*)(out + 18))": 0.5,
         "max(x, 1)": 1,
     }
     body = "".join(f"out[{i}] = {call};" for i, call in enumerate(expected))

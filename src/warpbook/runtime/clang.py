@@ -1,4 +1,4 @@
-"""One call of clang, from the ziglang wheel: the compiler where there is no NVRTC, as on macOS.
+"""clang, from the ziglang wheel: the compiler where there is no NVRTC, as on macOS.
 
 It stops at PTX, which is all that the simulator needs. The files of clang_include/ stand in for
 NVIDIA's headers.
@@ -7,7 +7,6 @@ NVIDIA's headers.
 import functools
 import hashlib
 import importlib.metadata
-import itertools
 import json
 import re
 import subprocess
@@ -17,30 +16,36 @@ from pathlib import Path
 
 from warpbook.errors import SetupError
 from warpbook.runtime.backend import Job, Output
+from warpbook.runtime.clang_rewrites import chain_lines, trust_casts
 
 NAME = "clang"
 
 _INCLUDE = Path(__file__).with_name("clang_include")
-_OPTIONS = (
-    *("-x", "cuda", "-std=c++17", "--cuda-device-only", "--cuda-feature=+ptx88", "-S", "-o", "-"),
+_TO_IR = (
+    *("-x", "cuda", "-std=c++17", "--cuda-device-only", "--cuda-feature=+ptx88"),
     "--target=x86_64-linux-gnu",  # the same sizes of types, and so the same PTX, on every system
-    *("-nostdinc", "-nocudainc", "-nocudalib", "--cuda-path=."),  # nothing from a toolkit
-    *("-O3", "-fno-strict-aliasing"),  # kernels read floats as float4, and NVRTC lets them
-    # As boldly as NVRTC. With less, an array of registers falls into local memory.
-    *("-mllvm", "-inline-threshold=100000", "-mllvm", "-pragma-unroll-threshold=1000000"),
+    *("-nostdinc", "-nocudainc", "-include", str(_INCLUDE / "prelude.h")),
+    *("-emit-llvm", "-Xclang", "-disable-llvm-passes", "-Xclang", "-new-struct-path-tbaa"),
     *("-gline-directives-only", "-fdebug-compilation-dir=."),
     *("-fdiagnostics-format=msvc", "-fno-show-column"),  # file(line): error, as NVRTC writes it
     *("-ferror-limit=0", "-fshow-overloads=best"),
-    *("-Wno-c++11-narrowing", "-Wno-pass-failed", "-Wuninitialized"),  # object where NVRTC does
+    *("-Wno-c++11-narrowing", "-Wuninitialized"),  # object where NVRTC does
+)
+_TO_PTX = (
+    *("-x", "ir", "--target=nvptx64-nvidia-cuda", "--cuda-feature=+ptx88"),
+    *("-ffp-contract=fast", "-Wno-pass-failed"),
+    # As boldly as NVRTC. With less, an array of registers falls into local memory.
+    *("-mllvm", "-inline-threshold=100000", "-mllvm", "-pragma-unroll-threshold=1000000"),
+    # An instruction that is moved or merged would lose its line, and be counted on another.
+    *("-mllvm", "-instcombine-code-sinking=false", "-mllvm", "-disable-machine-sink"),
+    *("-mllvm", "-pick-merged-source-locations"),
 )
 _ADDRESS = re.compile(r"^.* warpbook_expression_(\d+) = (?:generic\()?([\w$]+)\)?;\n", re.MULTILINE)
-_LOC = re.compile(r"^[ \t]*\.loc\s[^/\n]*// (.*)", re.MULTILINE)
-_PLACE = re.compile(r"(.*?):(\d+)(?::(\d+))?(?: \])*")
 
 
 @functools.cache
 def version() -> str:
-    """It names the prelude too, so that the cache holds nothing that another prelude compiled."""
+    """It covers our own prelude and options too, since the cache goes by it."""
     try:
         wheel = importlib.metadata.version("ziglang")
     except importlib.metadata.PackageNotFoundError:
@@ -48,8 +53,9 @@ def version() -> str:
             "clang, which compiles for the simulator where there is no NVRTC, is not installed. "
             "Mend it with: python -m pip install ziglang"
         ) from None
-    prelude = b"".join(path.read_bytes() for path in sorted(_INCLUDE.glob("*.h")))
-    return f"of ziglang {wheel}, prelude {hashlib.sha256(prelude).hexdigest()[:8]}"
+    ours = sorted([*_INCLUDE.glob("*.h"), *_INCLUDE.parent.glob("clang*.py")])
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in ours)).hexdigest()
+    return f"of ziglang {wheel}, set-up {digest[:8]}"
 
 
 def header_folders() -> tuple[Path, ...]:
@@ -57,22 +63,31 @@ def header_folders() -> tuple[Path, ...]:
 
 
 def run(job: Job) -> Output:
-    command = [sys.executable, "-m", "ziglang", "clang", *_OPTIONS]
-    command += [f"--cuda-gpu-arch={job.arch.replace('compute_', 'sm_')}"]
-    command += [f"-isystem{folder}" for folder in job.folders]
+    arch = job.arch.replace("compute_", "sm_")
+    headers = [f"-isystem{folder}" for folder in job.folders]
     with tempfile.TemporaryDirectory() as folder:
-        done = subprocess.run(
-            [*command, "-include", str(_INCLUDE / "prelude.h"), _write_files(job, Path(folder))],
-            cwd=folder,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
-    log = _tidy(done.stderr)
+        unit = _write_files(job, Path(folder))
+        done = _clang(folder, *_TO_IR, f"--cuda-gpu-arch={arch}", *headers, unit)
+        log = done.stderr
+        if done.returncode == 0:
+            done = _clang(folder, *_TO_PTX, f"-march={arch}", "-", text=trust_casts(done.stdout))
+            log += done.stderr
     if done.returncode:
-        return Output(False, log, "", b"", {})
+        return Output(False, _tidy(log), "", b"", {})
     symbols = {job.expressions[int(n)]: symbol for n, symbol in _ADDRESS.findall(done.stdout)}
-    return Output(True, log, _chain_lines(_ADDRESS.sub("", done.stdout)), b"", symbols)
+    return Output(True, _tidy(log), chain_lines(_ADDRESS.sub("", done.stdout)), b"", symbols)
+
+
+def _clang(folder: str, *options: str, text: str = "") -> subprocess.CompletedProcess[str]:
+    no_toolkit = ["-nogpulib", "--cuda-path=."]
+    return subprocess.run(
+        [sys.executable, "-m", "ziglang", "clang", "-O3", "-S", "-o", "-", *no_toolkit, *options],
+        input=text,
+        cwd=folder,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
 
 
 def _write_files(job: Job, folder: Path) -> str:
@@ -113,24 +128,3 @@ def _tidy(log: str) -> str:
         "The others need NVRTC, on Linux, Windows or Colab.",
         log,
     )
-
-
-def _chain_lines(ptx: str) -> str:
-    """Write each .loc as NVRTC does: the outermost call first, then each line `inlined_at` it.
-
-    clang gives that chain only in a comment, as `sum.cuh:4:7 @[ main.cu:9:3 ]`.
-    """
-    files: dict[str, int] = {}
-
-    def place(text: str) -> str:
-        found = _PLACE.fullmatch(text)
-        assert found is not None, text
-        return f"{files.setdefault(found[1], len(files) + 1)} {found[2]} {found[3] or 0}"
-
-    def chain(loc: re.Match[str]) -> str:
-        places = [place(each) for each in reversed(loc[1].split(" @[ "))]
-        inlined = (f"{inner}, inlined_at {outer}" for outer, inner in itertools.pairwise(places))
-        return "\n".join(f"\t.loc\t{each}" for each in (places[0], *inlined))
-
-    ptx = re.sub(r"^\s*\.file\s.*\n", "", _LOC.sub(chain, ptx), flags=re.MULTILINE)
-    return ptx + "".join(f'\t.file\t{number} "{name}"\n' for name, number in files.items())

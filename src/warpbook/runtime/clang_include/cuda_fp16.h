@@ -1,4 +1,5 @@
 #pragma once
+#define __CUDA_FP16_H__
 #include "sixteen_bits.h"
 
 WB_FLOAT_16(__half, __half2, half, _Float16)

@@ -15,6 +15,9 @@
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 
+// As under NVRTC, a function with no annotation can be called from a kernel.
+#pragma clang force_cuda_host_device begin
+
 // With no line of its own, a built-in's instructions are charged to the line that calls it.
 #define WB_MEMBER __device__ __forceinline__ __attribute__((nodebug))
 #define WB_FUNCTION static WB_MEMBER
@@ -87,6 +90,3 @@ WB_MEMBER void* operator new(size_t, void* place) noexcept { return place; }
 
 #include "prelude_maths.h"
 #include "prelude_threads.h"
-
-// As under NVRTC, a function with no annotation can be called from a kernel.
-#pragma clang force_cuda_host_device begin

@@ -20,39 +20,31 @@
     return result;                                                         \
   }
 
-// C++ has `sin` for a float too, and takes any other number, or a mixed pair, as double.
-#define WB_OVERLOADS_1(name)                             \
-  WB_FUNCTION float name(float x) { return name##f(x); } \
-  template <class T, class = decltype(T() % 1)>          \
-  WB_FUNCTION double name(T x) {                         \
-    return name(double(x));                              \
-  }
-#define WB_OVERLOADS_2(name)                                               \
-  WB_FUNCTION float name(float x, float y) { return name##f(x, y); }       \
-  template <class A, class B, class = decltype(double(A()) + double(B()))> \
-  WB_FUNCTION double name(A x, B y) {                                      \
-    return name(double(x), double(y));                                     \
-  }
+// C++ has `sin` for a float too.
+#define WB_OVERLOAD_1(name) \
+  WB_FUNCTION float name(float x) { return name##f(x); }
+#define WB_OVERLOAD_2(name) \
+  WB_FUNCTION float name(float x, float y) { return name##f(x, y); }
 
 // Those that clang turns into PTX by itself.
 #define WB_BUILT_IN_1(name)                                             \
   WB_FUNCTION float name##f(float x) { return __builtin_##name##f(x); } \
   WB_FUNCTION double name(double x) { return __builtin_##name(x); }     \
-  WB_OVERLOADS_1(name)
+  WB_OVERLOAD_1(name)
 #define WB_BUILT_IN_2(name)                                                         \
   WB_FUNCTION float name##f(float x, float y) { return __builtin_##name##f(x, y); } \
   WB_FUNCTION double name(double x, double y) { return __builtin_##name(x, y); }    \
-  WB_OVERLOADS_2(name)
+  WB_OVERLOAD_2(name)
 
 // Those that NVRTC takes from NVIDIA's library. `libm` is the simulator's own instruction.
 #define WB_LIBRARY_1(name)                                    \
   WB_UNARY(float, f, name##f, float, f, "libm." #name ".f32") \
   WB_UNARY(double, d, name, double, d, "libm." #name ".f64")  \
-  WB_OVERLOADS_1(name)
+  WB_OVERLOAD_1(name)
 #define WB_LIBRARY_2(name)                           \
   WB_BINARY(float, f, name##f, "libm." #name ".f32") \
   WB_BINARY(double, d, name, "libm." #name ".f64")   \
-  WB_OVERLOADS_2(name)
+  WB_OVERLOAD_2(name)
 
 // clang-format off
 WB_BUILT_IN_1(fabs) WB_BUILT_IN_1(sqrt) WB_BUILT_IN_1(floor) WB_BUILT_IN_1(ceil)
@@ -92,6 +84,14 @@ WB_LIBRARY_2(pow) WB_LIBRARY_2(atan2) WB_LIBRARY_2(hypot) WB_LIBRARY_2(fmod)
     float fma(float x, float y, float z) {
   return fmaf(x, y, z);
 }
+WB_FUNCTION double frexp(double x, int* exponent) {
+  *exponent = 0;
+  if (x == 0 || !isfinite(x)) return x;
+  *exponent = floor(log2(fabs(x)));  // or one more, if the logarithm was rounded up
+  if (fabs(ldexp(x, -*exponent)) >= 1) ++*exponent;
+  return ldexp(x, -*exponent);
+}
+WB_FUNCTION float frexpf(float x, int* exponent) { return frexp(double(x), exponent); }
 WB_FUNCTION float ldexp(float x, int n) { return ldexpf(x, n); }
 WB_FUNCTION float pow(float x, int n) { return powf(x, n); }
 
