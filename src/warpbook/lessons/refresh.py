@@ -1,9 +1,12 @@
 """For maintainers: `python -m warpbook.lessons.refresh [NOTEBOOK...]` renews saved outputs.
 
 It runs each notebook in place, and leaves out whatever would differ between two runs for no reason.
+It also renews the SASS that is stored for the notebook, in data/sass/.
 """
 
 import argparse
+import os
+import shutil
 import sys
 import tempfile
 import time
@@ -12,14 +15,24 @@ from pathlib import Path
 from warpbook.commands.notebook import NotebookFailed, execute, stripped
 from warpbook.files import replace_file
 from warpbook.paths import NOTEBOOKS
+from warpbook.runtime import backend, stored_sass
 
 
 def refresh(path: Path) -> None:
     """If a cell fails, the file stays as it was."""
     with tempfile.TemporaryDirectory() as folder:
-        executed = Path(folder, path.name)
-        execute(path.resolve(), executed, cwd=path.parent)
+        executed, listings = Path(folder, path.name), Path(folder, "sass")
+        listings.mkdir()
+        os.environ[stored_sass.RECORD_INTO] = str(listings)
+        try:
+            execute(path.resolve(), executed, cwd=path.parent)
+        finally:
+            del os.environ[stored_sass.RECORD_INTO]
         replace_file(path, stripped(executed))
+        if path.resolve().parent == NOTEBOOKS and backend.current().NAME == "NVRTC":
+            shutil.rmtree(stored_sass.FOLDER / path.stem, ignore_errors=True)
+            if any(listings.iterdir()):
+                shutil.copytree(listings, stored_sass.FOLDER / path.stem)
 
 
 def main() -> int:

@@ -118,13 +118,7 @@ def _write_files(job: Job, folder: Path) -> str:
 
 
 def _tidy(log: str) -> str:
-    """Without what speaks of our own files, and with the reason why a header is absent."""
-    log = log.replace(str(_INCLUDE), "<prelude>")
+    """Without what speaks of our own files."""
+    log = log.replace(str(_INCLUDE), "<prelude>").replace("): fatal error:", "): error:")
     log = re.sub(r"^<prelude>.*: note: .*\n( .*\n)*", "", log, flags=re.MULTILINE)
-    log = re.sub(r"In file included from .*\n|\d+ (error|warning).* generated when .*\n?", "", log)
-    return re.sub(
-        r"fatal error: ('.*' file not found)",
-        r"error: \1. Of CUDA's own headers, clang has only cuda_fp16.h and cuda_bf16.h here. "
-        "The others need NVRTC, on Linux, Windows or Colab.",
-        log,
-    )
+    return re.sub(r"In file included from .*\n|\d+ (error|warning).* generated when .*\n?", "", log)

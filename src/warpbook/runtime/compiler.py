@@ -1,6 +1,8 @@
 """Compile CUDA source to PTX and a cubin, through the disk cache."""
 
 import functools
+import hashlib
+import json
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -61,6 +63,7 @@ class Compiled:
     log: str = field(repr=False)
     sources: Mapping[str, str] = field(repr=False)  # by the names in the PTX's .file lines
     symbols: Mapping[str, str] = field(repr=False)
+    recipe: str = field(default="", repr=False)  # a hash of the job, whichever compiler did it
 
     @functools.cached_property
     def entries(self) -> dict[str, Entry]:
@@ -126,9 +129,9 @@ def compile_unit(
 
     key = [_CACHE_LAYOUT, compiler.NAME, compiler.version(), job]
     (record, cubin), cubin_path = cache.fetch(key, build)
-    return Compiled(
-        unit.main, arch, cubin=cubin, cubin_path=cubin_path, sources=unit.written, **record
-    )
+    recipe = hashlib.sha256(json.dumps(job._replace(folders=[])).encode()).hexdigest()
+    made = {**record, "cubin": cubin, "cubin_path": cubin_path, "recipe": recipe}
+    return Compiled(unit.main, arch, sources=unit.written, **made)
 
 
 def with_macros(unit: sources.Sources, defines: Defines | None) -> sources.Sources:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from warpbook.errors import CompileError
 from warpbook.names import plain_name
-from warpbook.runtime import headers
+from warpbook.runtime import backend, headers
 from warpbook.runtime.sources import Sources
 
 _MESSAGE = re.compile(
@@ -67,6 +67,8 @@ def missing_headers(places: Mapping[str, str], unit: Sources) -> str:
     for name, place in places.items():
         if headers.installed(name) or headers.is_library(name):
             advice = "is for the host, or for nvcc alone. Device code here cannot use its names."
+        elif headers.is_for_devices(name) and backend.current().NAME == "clang":
+            advice = "is one of CUDA's that need NVRTC, which runs on Linux, Windows and Colab."
         elif headers.is_for_devices(name):
             advice = "is CUDA's, but is not installed. `warpbook doctor` checks CUDA's headers."
         else:

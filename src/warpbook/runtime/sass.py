@@ -10,11 +10,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from warpbook.errors import SetupError
+from warpbook.runtime import stored_sass
 from warpbook.runtime.compiler import Compiled
 from warpbook.simulator import Location
 
+NO_SASS = (
+    "Only NVIDIA's compiler makes SASS, and none is stored for this source. It runs on Linux, "
+    "Windows and Colab."
+)
 _SECTION = re.compile(r"^\s*\.section\s+(?:\.text\.)?([^,\s]+)", re.MULTILINE)
 _LOCATION = re.compile(r'\s*//## File "(.*?)", line (\d+)')
+_QUOTED = re.compile(r'"(.*?)"(?=, line| line)')
 _INSTRUCTION = re.compile(r"\s*/\*[0-9a-f]+\*/\s+(.*?)\s*;")
 _LABEL = re.compile(r"(\.L\w+):")
 
@@ -40,18 +46,26 @@ def find_nvdisasm() -> str:
 
 
 def disassemble(compiled: Compiled, kernel: str) -> list[Statement]:
-    """One kernel's statements in order, without the padding at its end."""
+    """One kernel's statements in order, without the padding at its end.
+
+    Where the compiler stops at PTX they are stored ones, and what shows them adds `stored_note`.
+    """
     if kernel not in compiled.entries:
         names = ", ".join(compiled.entries)
         raise KeyError(f"{compiled.name} has no kernel {kernel!r}. Its kernels: {names}")
-    _, *parts = _SECTION.split(_nvdisasm(compiled.cubin))
-    section = dict(zip(parts[::2], parts[1::2], strict=True))[kernel]
+    if compiled.cubin:
+        section = _section(compiled, kernel)
+        stored_sass.record(compiled, kernel, section)
+    elif stored := stored_sass.find(compiled, kernel):
+        section = stored.code
+    else:
+        raise SetupError(NO_SASS)
     statements: list[Statement] = []
     chain: tuple[Location, ...] = ()
     announced: list[Location] = []
     for line in section.splitlines():
         if match := _LOCATION.match(line):
-            announced.append(Location(_own_name(match[1], compiled.sources), int(match[2])))
+            announced.append(Location(match[1], int(match[2])))
         elif match := _INSTRUCTION.match(line):
             chain, announced = tuple(announced) or chain, []
             statements.append(Statement(" ".join(match[1].split()), chain))
@@ -60,6 +74,17 @@ def disassemble(compiled: Compiled, kernel: str) -> list[Statement]:
     while statements[-1].text == "NOP" or statements[-1].text.endswith(":"):
         statements.pop()
     return statements
+
+
+def stored_note(compiled: Compiled) -> str:
+    """What a figure or a table must say if its SASS is a stored one."""
+    return "" if compiled.cubin else "Stored SASS, which NVRTC made from this same source."
+
+
+def _section(compiled: Compiled, kernel: str) -> str:
+    _, *parts = _SECTION.split(_nvdisasm(compiled.cubin))
+    section = dict(zip(parts[::2], parts[1::2], strict=True))[kernel]
+    return _QUOTED.sub(lambda path: f'"{_own_name(path[1], compiled.sources)}"', section)
 
 
 def _own_name(path: str, names: Iterable[str]) -> str:

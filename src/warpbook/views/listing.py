@@ -7,13 +7,14 @@ import html
 import itertools
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from warpbook.runtime import stored_sass
 from warpbook.runtime.compiler import Compiled
 from warpbook.runtime.lines import Line, Lines, short_name
 from warpbook.runtime.occupancy import occupancy
-from warpbook.runtime.sass import Statement, disassemble
+from warpbook.runtime.sass import NO_SASS, Statement, disassemble
 from warpbook.simulator import Location
 from warpbook.simulator.trace import Counts
 
@@ -152,6 +153,12 @@ def sass(
     shared_mem: int = 0,
 ) -> Listing:
     """A kernel's machine code, for whichever architecture it was compiled. No launch is needed."""
+    title, reported = f"SASS of {kernel}", compiled
+    if not compiled.cubin and kernel in compiled.entries:
+        if (stored := stored_sass.find(compiled, kernel)) is None:
+            return Listing([Row(title, _TITLE), Row(NO_SASS, _FAINT)])
+        title += f", stored: {stored.compiler} made it from this same source"
+        reported = replace(compiled, log=stored.report)
     statements = disassemble(compiled, kernel)
-    heading = [f"SASS of {kernel}", describe(compiled, kernel, threads, shared_mem)]
+    heading = [title, describe(reported, kernel, threads, shared_mem)]
     return code(heading, statements, compiled.sources, line, file, only, limit)
