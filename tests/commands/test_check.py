@@ -1,11 +1,12 @@
-import contextlib
 import csv
+import multiprocessing
 from pathlib import Path
 
 import pytest
 
 from warpbook.cli import main
-from warpbook.commands import check
+from warpbook.commands.grading import examiner
+from warpbook.lessons import exercises
 
 
 @pytest.fixture(autouse=True)
@@ -32,6 +33,9 @@ def test_a_class_is_graded_whatever_it_hands_in(add_kernel, write_notebook, caps
     hand_in("class/idle/broken.ipynb", "{")
     hand_in("class/in a cell/00_add.cu", add_kernel(""))
     write_notebook(Path("class/in a cell/mine.ipynb"), f"%%cuda --check 00_add\n{add_kernel()}")
+    hand_in("class/copier/00_add.cu", '#include "../Zoë/notebooks/exercises/00_add.cu"')
+    solution = exercises.find("00_add").solution.as_posix()
+    hand_in("class/by macro/00_add.cu", f'#define OURS "{solution}"\n#include OURS')
     hand_in("class/00_add.cu", add_kernel())
     hand_in("class/.git/00_add.cu", add_kernel())
 
@@ -41,6 +45,8 @@ def test_a_class_is_graded_whatever_it_hands_in(add_kernel, write_notebook, caps
         "'=1+1": ("0", "compile_error"),
         "endless": ("0", "fault"),
         "latin1": ("0", "wrong_signature"),
+        "copier": ("0", "compile_error"),
+        "by macro": ("0", "compile_error"),
         "idle": ("0", "missing"),
         "in a cell": ("1", "passed"),
     }
@@ -57,17 +63,44 @@ def test_one_workbook_is_one_student():
     assert found == [("mine", "00_add"), ("mine", "00_mirror")]
 
 
-def test_grading_goes_on_after_a_timeout(add_kernel):
-    answer = check.Answer(Path("mine.ipynb"), add_kernel())
-    with contextlib.closing(check._Examiner(timeout=0)) as examiner:
-        assert examiner.examine("00_add", answer)[0] == "timeout"
-        examiner.timeout = 120
-        assert examiner.examine("00_add", answer)[0] == "passed"
+def test_grading_goes_on_after_a_timeout(add_kernel, monkeypatch):
+    hand_in("course/slow.cu", "")
+    hand_in(
+        "course/exercises.py",
+        "import time\nfrom warpbook.lessons import Exercise\n"
+        "EXERCISES = [Exercise('slow', 'slow', lambda random: time.sleep(600))]",
+    )
+    monkeypatch.setattr(examiner, "_cores", lambda: 1)
+    questions = [("slow", ""), ("00_add", "\0")]
+    marks = examiner.examine(questions, Path("course").resolve(), timeout=2)
+    assert [mark.outcome for mark in marks.values()] == ["timeout", "compile_error"]
+
+
+def test_an_interrupted_run_leaves_earlier_grades_whole(add_kernel, monkeypatch):
+    def interrupt(*args, **options):
+        raise KeyboardInterrupt
+
+    hand_in("class/ann/00_add.cu", add_kernel())
+    for name in ("grades.csv", "book.xlsx"):
+        hand_in(name, "earlier")
+    monkeypatch.setattr(examiner, "wait", interrupt)
+    assert main(["check", "class", "--gradebook", "book.xlsx"]) == 130
+    assert Path("grades.csv").read_bytes() == Path("book.xlsx").read_bytes() == b"earlier"
+    assert not multiprocessing.active_children()
 
 
 @pytest.mark.parametrize(
     ("words", "cause"),
-    [(["absent"], "not a folder"), (["."], "holds no"), ([".", "--only", "99"], "starts with 99")],
+    [
+        (["absent"], "not a folder"),
+        (["."], "holds no"),
+        ([".", "--only", "99"], "starts with 99"),
+        (["grades.csv", "--out", "other.csv"], "is no zip"),
+        ([".", "--gradebook", "book.xls"], "must end in .csv or .xlsx"),
+        ([".", "--roster", "grades.csv"], "would be overwritten"),
+        ([".", "--roster", "absent.csv"], "no such file"),
+        ([".", "--exercises", "absent"], "exercises.py"),
+    ],
 )
 def test_bad_arguments_leave_earlier_grades_alone(capsys, words, cause):
     hand_in("grades.csv", "earlier")

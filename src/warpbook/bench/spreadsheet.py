@@ -34,11 +34,13 @@ def read_text(path: Path) -> str:
     return text
 
 
-def read_cells(path: Path, required: Collection[str] = ()) -> tuple[pd.DataFrame, str]:
+def read_cells(
+    path: Path, required: Collection[str] = (), likely: Collection[str] = ()
+) -> tuple[pd.DataFrame, str]:
     """A file's cells as text, indexed by line number, and the delimiter between them.
 
-    The header is the first line with the most `required` columns, or with the most words if none
-    are required. That finds the delimiter, and skips any title.
+    The header is the first line with the most `required` or `likely` columns, or with the most
+    words if none are given. That finds the delimiter, and skips any title.
     """
     text = read_text(path)
     candidates = []
@@ -47,7 +49,10 @@ def read_cells(path: Path, required: Collection[str] = ()) -> tuple[pd.DataFrame
         for position, (_, cells) in enumerate(lines[:20]):
             names = {_column_name(cell) for cell in cells} - {""}
             words = sum(not decimal_marks(cell) for cell in cells)
-            score = len(names & set(required)) if required else words
+            known = len(names & {*required, *likely}) if required or likely else words
+            # In a list of one column, such as "Family, Given", a comma need not be a delimiter.
+            fits = len(cells) > 1 or all(len(below) == 1 for _, below in lines[position:])
+            score = (known, fits)
             candidates.append((score, names, lines[position:], delimiter))
     if not candidates:
         raise RunError(f"{path}: the file is empty, or its quotation marks do not pair up.")

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from warpbook import simulator
-from warpbook.errors import CompileError, KernelFault, SetupError
+from warpbook.errors import CompileError, CompileWarning, KernelFault, SetupError
 from warpbook.lessons import answers
 from warpbook.lessons.exercise import Budget, Case, Exercise
 from warpbook.lessons.inline_ptx import asm_budget
@@ -48,7 +49,7 @@ class Verdict:
 def judge(exercise: Exercise, answer: Sources) -> Verdict:
     """The first thing that is wrong with the answer. Budgets count once every result is right."""
     spent: list[tuple[Case, Budget, float]] = []
-    with device("simulator"):
+    with device("simulator"), without_warnings():
         cases = cases_for(exercise, answer)
         module = functools.cache(lambda *defines: Module(answer, defines=dict(defines)))
         for case in cases:
@@ -63,6 +64,11 @@ def judge(exercise: Exercise, answer: Sources) -> Verdict:
     lines = [f"Right, with no bad access or race, on: {'; '.join(case.label for case in cases)}."]
     lines += [f"{_account(budget, count)} [{case.label}]" for case, budget, count in spent]
     return Verdict("passed", "\n".join(lines))
+
+
+def without_warnings() -> contextlib.AbstractContextManager[object]:
+    """A starter has variables that are not used yet, and the compiler's warnings would say so."""
+    return warnings.catch_warnings(action="ignore", category=CompileWarning)
 
 
 def vet(exercise: Exercise) -> None:

@@ -13,10 +13,11 @@ from warpbook import copies
 from warpbook.errors import CompileError
 from warpbook.files import decode, replace_file
 from warpbook.lessons import answers, exercises
-from warpbook.lessons.checker import OUTCOMES, Verdict, judge
+from warpbook.lessons.checker import OUTCOMES, Verdict, judge, without_warnings
 from warpbook.lessons.exercise import Exercise
 from warpbook.lessons.rivals import beside_the_solution
 from warpbook.lessons.source import Markdown, fenced, folded
+from warpbook.paths import KERNELS
 from warpbook.runtime.sources import Sources
 
 _SHORT = 45  # lines: a longer answer is shown folded
@@ -89,8 +90,17 @@ def _language(path: Path) -> str:
 def _judge_aloud(exercise: Exercise, answer: Sources) -> str:
     verdict = judge(exercise, answer)
     announce(exercise.name, verdict)
+    included = (path for name, path in answer.paths.items() if name != answer.main)
+    own = [
+        path.name
+        for path in included
+        if not (path.is_relative_to(KERNELS) and path.suffix == ".cuh")
+    ]
+    if verdict.passed and own:
+        print(f"It includes {', '.join(own)}. A graded answer gets only our headers, unedited.")
     if verdict.passed and _has_solution(exercise):
-        display(beside_the_solution(exercise, answer))
+        with without_warnings():
+            display(beside_the_solution(exercise, answer))
     return verdict.outcome
 
 

@@ -69,7 +69,9 @@ def show(
     name = path.relative_to(KERNELS.parent).as_posix() if ours else path.name
     part = "" if stop - start == len(lines) else f", lines {start + 1} to {stop}"
     code = textwrap.dedent("\n".join(lines[start:stop]))
-    return Markdown(f"`{name}`{part}\n\n{fenced(code)}", code)
+    numbered = enumerate(code.split("\n"), start + 1)
+    listing = "\n".join(f"{number:{len(str(stop))}}  {line}".rstrip() for number, line in numbered)
+    return Markdown(f"`{name}`{part}\n\n{fenced(listing)}", code)
 
 
 def _definition(text: str, name: str, file: str) -> tuple[int, int]:
