@@ -43,7 +43,7 @@ def test_a_part_of_a_file(file, choice, first, last):
 
 
 def test_our_own_file_goes_by_its_place_in_the_workbook():
-    heading = "`kernels/brighten/2_along_rows.cu`\n\n```c++\n// "
+    heading = "`kernels/brighten/2_along_rows.cu`\n\n```c++\n 1  // "
     assert show("brighten/2_along_rows.cu").markdown.startswith(heading)
 
 
