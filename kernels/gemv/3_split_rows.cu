@@ -7,7 +7,7 @@
 // adds up.
 //
 // a: (batch, K)   b: (batch, K, N)   c: (batch, N) or null   y: (parts, batch, N)
-// block: (packs across a strip, groups)   grid: (batch · strips, parts)
+// block: (packs across a strip, teams)   grid: (batch · strips, parts)
 #include "pack.cuh"
 
 constexpr int MAX_THREADS = 512;
@@ -17,9 +17,9 @@ constexpr int FOLD = 8;           // sums that a thread adds between two barrier
 extern "C" __global__ void __launch_bounds__(MAX_THREADS, BLOCKS_PER_SM)
     split_rows(const float* __restrict__ a, const Pack* __restrict__ b, const float* c, float* y,
                int batch, int K, int N, int strips, int part_length) {
-  __shared__ Pack sums[MAX_THREADS];  // (groups, packs across a strip)
+  __shared__ Pack sums[MAX_THREADS];  // (teams, packs across a strip)
 
-  const int group = threadIdx.y, groups = blockDim.y;
+  const int team = threadIdx.y, teams = blockDim.y;
   const int entry = blockIdx.x / strips;
   const int pack = blockIdx.x % strips * blockDim.x + threadIdx.x, packs = N / WIDTH;
   const int begin = blockIdx.y * part_length;
@@ -28,12 +28,12 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, BLOCKS_PER_SM)
   b += entry * K * packs + pack;
 
   Pack sum = {};
-  for (int first = begin + group; first < end; first += IN_FLIGHT * groups) {
+  for (int first = begin + team; first < end; first += IN_FLIGHT * teams) {
     Pack rows[IN_FLIGHT] = {};
     float factors[IN_FLIGHT] = {};
 #pragma unroll
     for (int i = 0; i < IN_FLIGHT; ++i) {
-      const int k = first + i * groups;
+      const int k = first + i * teams;
       if (k < end) rows[i] = load_once(&b[k * packs]);
       if (k < end) factors[i] = a[k];
     }
@@ -44,23 +44,23 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, BLOCKS_PER_SM)
     }
   }
 
-  // Each round leaves an eighth as many sums, in the first groups.
+  // Each round leaves an eighth as many sums, in the first teams.
   Pack* column = &sums[threadIdx.x];
-  for (int live = groups; live > 1;) {
+  for (int live = teams; live > 1;) {
     const int left = (live + FOLD - 1) / FOLD;
-    if (group >= left && group < live) column[group * blockDim.x] = sum;
-    __syncthreads();  // a group's sum, which it writes only once, is there before another reads it
+    if (team >= left && team < live) column[team * blockDim.x] = sum;
+    __syncthreads();  // a team's sum, which it writes only once, is there before another reads it
 #pragma unroll
     for (int i = 1; i < FOLD; ++i) {
-      const int other = group + i * left;
-      const Pack theirs = group < left && other < live ? column[other * blockDim.x] : Pack{};
+      const int other = team + i * left;
+      const Pack theirs = team < left && other < live ? column[other * blockDim.x] : Pack{};
 #pragma unroll
       for (int j = 0; j < WIDTH; ++j) sum.values[j] += theirs.values[j];
     }
     live = left;
   }
 
-  if (group > 0 || pack >= packs) return;
+  if (team > 0 || pack >= packs) return;
 #pragma unroll
   for (int j = 0; j < WIDTH; ++j) {
     const int output = entry * N + pack * WIDTH + j;

@@ -4,7 +4,7 @@
 // version leaves to the compiler: a load is 16 bytes (.v4), and is skipped by a predicate, not a
 // branch. "f" binds a float register, and "+f" one that is both read and written.
 //
-// x: (N, C, P)   w: (K, C)   y: (N, K, P)   block: (GROUP, splits)
+// x: (N, C, P)   w: (K, C)   y: (N, K, P)   block: (TEAM, splits)
 #include "tile.cuh"
 
 template <bool WIDE>
@@ -43,16 +43,16 @@ __device__ void multiply_add(Quad& sums, float weight, const Quad& pixels) {
 }
 
 // "volatile" and "memory" keep the compiler from moving these two across the barrier between them.
-__device__ void share(Quad* slot, const Quad& mine) {
+__device__ void share(Quad* place, const Quad& mine) {
   const float* from = mine.values;
   asm volatile("st.shared.v4.f32 [%0], {%1, %2, %3, %4};"
                :
-               : "r"(unsigned(__cvta_generic_to_shared(slot))), "f"(from[0]), "f"(from[1]),
+               : "r"(unsigned(__cvta_generic_to_shared(place))), "f"(from[0]), "f"(from[1]),
                  "f"(from[2]), "f"(from[3])
                : "memory");
 }
 
-__device__ void gather(Quad& total, const Quad* slot) {
+__device__ void gather(Quad& total, const Quad* place) {
   float* to = total.values;
   asm volatile(
       "{\n"
@@ -64,7 +64,7 @@ __device__ void gather(Quad& total, const Quad* slot) {
       "add.f32 %3, %3, fourth;\n"
       "}"
       : "+f"(to[0]), "+f"(to[1]), "+f"(to[2]), "+f"(to[3])
-      : "r"(unsigned(__cvta_generic_to_shared(slot)))
+      : "r"(unsigned(__cvta_generic_to_shared(place)))
       : "memory");
 }
 

@@ -1,11 +1,11 @@
 // The body that splitk and splitk_ptx share: who owns what, and in which order things happen.
 //
-// A block owns 32 filters × 32 pixels of one image. It is made of groups of 64 threads. Every group
+// A block owns 32 filters × 32 pixels of one image. It is made of teams of 64 threads. Every team
 // covers that whole tile, 4 × 4 outputs a thread, but sums only its own share of the channels.
-// Operands go from global memory straight to registers. Shared memory only adds the groups' tiles.
+// Operands go from global memory straight to registers. Shared memory only adds the teams' tiles.
 //
 // x: (N, C, P)   w: (K, C)   y: (N, K, P), for P = H·W pixels
-// block: (GROUP, splits)   grid: N · (P / TILE) · (K / TILE), each rounded up
+// block: (TEAM, splits)   grid: N · (P / TILE) · (K / TILE), each rounded up
 // dynamic shared memory: (splits, TILE, TILE) floats
 #pragma once
 
@@ -23,11 +23,11 @@
 constexpr int QUAD = 4;               // floats in 16 bytes, and the side of a thread's patch
 constexpr int TILE = 32;              // a block's filters, and its pixels
 constexpr int PATCHES = TILE / QUAD;  // along each side of the tile
-constexpr int GROUP = PATCHES * PATCHES;
+constexpr int TEAM = PATCHES * PATCHES;
 constexpr int STEPS_PER_PASS = 4;  // a step is QUAD channels, so a pass of the loop is 16
-constexpr int MAX_THREADS = GROUP * MAX_SPLITS;
+constexpr int MAX_THREADS = TEAM * MAX_SPLITS;
 
-static_assert(MAX_THREADS <= 1024, "MAX_SPLITS groups of 64 must fit in 1,024 threads");
+static_assert(MAX_THREADS <= 1024, "MAX_SPLITS teams of 64 must fit in 1,024 threads");
 
 struct alignas(16) Quad {
   float values[QUAD];
@@ -40,10 +40,10 @@ template <bool WIDE>
 __device__ Quad load(const float* from, int count);
 // sums += weight · pixels
 __device__ void multiply_add(Quad& sums, float weight, const Quad& pixels);
-// Puts `mine` at this group's `slot` of the partial tiles, which are in shared memory...
-__device__ void share(Quad* slot, const Quad& mine);
-// ...and adds to `total` what a group has put at `slot`.
-__device__ void gather(Quad& total, const Quad* slot);
+// Puts `mine` at this team's `place` of the partial tiles, which are in shared memory...
+__device__ void share(Quad* place, const Quad& mine);
+// ...and adds to `total` what a team has put at `place`.
+__device__ void gather(Quad& total, const Quad* place);
 
 struct Step {
   Quad weights[QUAD];  // (filters, channels)
@@ -62,7 +62,7 @@ __device__ inline void convolve(const float* x, const float* w, float* y, int C,
   const int patch_row = threadIdx.x / PATCHES, patch_col = threadIdx.x % PATCHES;
   const int filter = top + QUAD * patch_row, pixel = left + QUAD * patch_col;
 
-  // A share is whole steps, so the last groups may have fewer channels, or none.
+  // A share is whole steps, so the last teams may have fewer channels, or none.
   const int split = threadIdx.y, splits = blockDim.y;
   const int share_length = (C + splits * QUAD - 1) / (splits * QUAD) * QUAD;
   const int begin = split * share_length, end = min(C, begin + share_length);
@@ -102,10 +102,10 @@ __device__ inline void convolve(const float* x, const float* w, float* y, int C,
   for (int row = 0; row < QUAD; ++row) {
     share(&partial[(split * TILE + QUAD * patch_row + row) * PATCHES + patch_col], sums[row]);
   }
-  __syncthreads();  // every group's tile is whole before any thread adds them up
+  __syncthreads();  // every team's tile is whole before any thread adds them up
 
-  // All groups help to add, and always in the same order, so the rounding never varies.
-  for (int quad = split * GROUP + threadIdx.x; quad < TILE * PATCHES; quad += splits * GROUP) {
+  // All teams help to add, and always in the same order, so the rounding never varies.
+  for (int quad = split * TEAM + threadIdx.x; quad < TILE * PATCHES; quad += splits * TEAM) {
     Quad total = {};
     for (int other = 0; other < splits; ++other) {
       gather(total, &partial[other * TILE * PATCHES + quad]);

@@ -5,6 +5,8 @@ from hypothesis import strategies as st
 
 from warpbook.ops.accuracy import relative_error
 from warpbook.ops.conv1x1 import LADDER, conv1x1, reference
+from warpbook.paths import KERNELS
+from warpbook.runtime.module import load
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -58,6 +60,17 @@ def test_any_shape_and_splits(kernel, shape, splits):
 @pytest.mark.parametrize("splits", [1, 2, 3, 9, 16])
 def test_splits(kernel, splits):
     assert_close(*operands(2, 148, 6, 6, 65), kernel, splits)
+
+
+@pytest.mark.parametrize(("c", "splits"), [(50, 1), (50, 8), (3, 4)])
+def test_across_blocks_has_the_bits_of_split_sum(c, splits):
+    (x, w), pixels, k = operands(1, c, 5, 9, 3), 45, 3
+    module = load(KERNELS / "splitk" / "across_blocks.cu")
+    partial = np.full((splits, k, pixels), np.nan, np.float32)
+    y = np.full((1, k, 5, 9), np.nan, np.float32)
+    module["sum_shares"]((3, splits), 64, (x, w, partial, c, pixels, k))
+    module["add_shares"](3, 64, (partial, y, splits, y.size))
+    np.testing.assert_array_equal(y, conv1x1(x, w, "split_sum", splits=splits))
 
 
 def test_infinities_and_nans_are_float32s(kernel):

@@ -144,7 +144,7 @@ def test_an_output_array_is_not_taken_for_a_kernel():
         ("matmul/5_register_tiled.cu", {"DEPTH": 24}, "DEPTH must be a multiple of SIDE"),
         ("matmul/5_register_tiled.cu", {"DEPTH": 128}, "PATCH and DEPTH give tiles"),
         ("gemv/3_split_rows.cu", {"WIDTH": 3}, "WIDTH must be 1 or 4"),
-        ("splitk/1_splitk.cu", {"MAX_SPLITS": 32}, "MAX_SPLITS groups of 64 must fit"),
+        ("splitk/1_splitk.cu", {"MAX_SPLITS": 32}, "MAX_SPLITS teams of 64 must fit"),
     ],
 )
 def test_tile_sizes_that_do_not_fit_together_are_named(file, sizes, which):

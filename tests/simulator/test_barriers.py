@@ -65,6 +65,7 @@ CASES = {
     "warp_per_column": partial(run_gemv, "warp_per_column", order="F"),
     "gemv_auto": partial(run_gemv, "auto"),
     **{name: partial(run_conv1x1, name) for name in ("splitk", "splitk_ptx", "splitk_tensor")},
+    "split_sum": partial(run_conv1x1, "split_sum"),
     **{name: partial(run_conv3x3, name) for name in LAYOUTS},
     **{name: partial(run_conv3x3, name, c=20) for name in ("three_pass", "fused_simple")},
     "f4x4": partial(run_conv3x3, "f4x4", c=160),

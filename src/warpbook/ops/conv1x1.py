@@ -14,13 +14,13 @@ from warpbook.runtime.devices import Device, current_device
 from warpbook.runtime.kernel import Kernel
 from warpbook.runtime.module import own_kernel
 
-LADDER = ("splitk", "splitk_ptx", "splitk_tensor")
+LADDER = ("split_sum", "splitk", "splitk_ptx", "splitk_tensor")
 KERNEL_NAMES = ("auto", *LADDER)
 
 ORIGINAL_SPLITS = 4
 MAX_SPLITS = 16
 TILE = 32  # filters, and pixels
-GROUP = 64  # the threads that cover a tile in the teaching kernels
+TEAM = 64  # the threads that cover a tile in splitk and splitk_ptx
 WARP = 32
 
 
@@ -75,19 +75,30 @@ def _shape(x: tuple[int, ...], w: tuple[int, ...]) -> ConvShape:
 def _plan(device: Device, shape: ConvShape, kernel: str, splits: int | None) -> Plan:
     if kernel == "splitk_tensor" or (kernel == "auto" and device.capability >= 80):
         return _plan_tensor(device, shape, splits)
+    if kernel == "split_sum":
+        return _plan_split_sum(shape, splits or ORIGINAL_SPLITS)
     pixels = shape.h * shape.w
     tiles = shape.n * ceil_div(pixels, TILE) * ceil_div(shape.k, TILE)
     if kernel == "auto":
         kernel, splits = "splitk", splits or _splits_to_fill(device, tiles, shape.c)
     splits = splits or ORIGINAL_SPLITS
     launch = _load(kernel, shape, MAX_SPLITS=8 if splits <= 8 else MAX_SPLITS)
-    block, shared_bytes = (GROUP, splits), splits * TILE * TILE * 4
+    block, shared_bytes = (TEAM, splits), splits * TILE * TILE * 4
     sizes = (shape.c, pixels, shape.k)
     return Plan(kernel, 0, lambda x, w, y, _: launch(tiles, block, (x, w, y, *sizes), shared_bytes))
 
 
+def _plan_split_sum(shape: ConvShape, splits: int) -> Plan:
+    launch, pixels = own_kernel("splitk/0_split_sum.cu", "split_sum"), shape.h * shape.w
+    grid, block = ceil_div(shape.n * shape.k * pixels, WARP), (WARP, splits)
+    sizes, shared_bytes = (shape.n, shape.c, pixels, shape.k), splits * WARP * 4
+    return Plan(
+        "split_sum", 0, lambda x, w, y, _: launch(grid, block, (x, w, y, *sizes), shared_bytes)
+    )
+
+
 def _load(kernel: str, shape: ConvShape, **defines: int) -> Kernel:
-    file = f"splitk/{LADDER.index(kernel) + 1}_{kernel}.cu"
+    file = f"splitk/{LADDER.index(kernel)}_{kernel}.cu"
     wide_x, wide_w = shape.h * shape.w % 4 == 0, shape.c % 4 == 0
     return own_kernel(file, kernel, WIDE_X=wide_x, WIDE_W=wide_w, **defines)
 

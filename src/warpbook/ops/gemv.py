@@ -132,11 +132,11 @@ def _cut_rows(shape: GemvShape, width: int, sm_count: int) -> Cut:
         return ceil_div(shape.batch * ceil_div(packs, lanes), sm_count) * (lanes + sector)
 
     lanes = min(range(narrowest, min(packs + sector - 1, 256) + 1, sector), key=busiest_sm)
-    groups = min(ROW_THREADS // lanes, ceil_div(shape.k, IN_FLIGHT[width]))
+    teams = min(ROW_THREADS // lanes, ceil_div(shape.k, IN_FLIGHT[width]))
     strips = ceil_div(packs, lanes)
     blocks = shape.batch * strips
-    part_length = _part_length(shape.k, sm_count // blocks, groups * IN_FLIGHT[width])
-    return Cut("split_rows", blocks, (lanes, groups), part_length, (strips,))
+    part_length = _part_length(shape.k, sm_count // blocks, teams * IN_FLIGHT[width])
+    return Cut("split_rows", blocks, (lanes, teams), part_length, (strips,))
 
 
 def _cut_columns(shape: GemvShape, width: int, sm_count: int) -> Cut:

@@ -64,21 +64,24 @@ def grid_of_blocks(image: Array, block: tuple[int, int] = (32, 8)) -> Figure:
 
 
 def memories() -> Figure:
-    figure = style.new_figure("The nearer a memory is, the smaller and faster", size=(8.5, 3.5))
+    figure = style.new_figure("The nearer a memory is, the smaller and faster", size=(8.5, 3.9))
     axes = figure.subplots()
-    axes.set(xlim=(0, 100), ylim=(0, 40))
+    axes.set(xlim=(0, 100), ylim=(0, 45))
     axes.set_axis_off()
     _box(axes, (0.5, 2, 17, 10), style.MUTED, "The CPU's memory\nNumPy arrays")
-    _box(axes, (28, 0.5, 71.5, 39), "white", "")
-    axes.text(29, 37, "The GPU", weight="bold")
+    _box(axes, (28, 0.5, 71.5, 44), "white", "")
+    axes.text(29, 42, "The GPU", weight="bold")
     _box(axes, (30, 2, 68, 10), style.SKY, "Global memory: gigabytes, for all threads\nCuPy arrays")
     _box(axes, (30, 13, 68, 4), style.SKY, "L2 cache: megabytes, which the hardware fills")
     for left in (30, 60):
-        _box(axes, (left, 18, 29, 17.5), "white", "")
-        axes.text(left + 1, 33, "A multiprocessor (SM)")
-        _box(axes, (left + 1, 25.8, 27, 6), style.ORANGE, "Registers: a thread's own\nvariables")
-        _box(axes, (left + 1, 19, 27, 6), style.GREEN, "Shared memory: tens of\nkilobytes a block")
-    axes.text(94, 27, "and\ndozens\nmore", ha="center", va="center", color=style.MUTED)
+        _box(axes, (left, 18, 29, 22.5), "white", "")
+        axes.text(left + 1, 38, "A multiprocessor (SM)")
+        _box(axes, (left + 1, 30.6, 27, 6), style.ORANGE, "Registers: a thread's own\nvariables")
+        _box(
+            axes, (left + 1, 23.8, 27, 6), style.GREEN, "Shared memory: tens of\nkilobytes a block"
+        )
+        _box(axes, (left + 1, 19, 27, 4), style.SKY, "L1 cache: the SM's own")
+    axes.text(94, 29, "and\ndozens\nmore", ha="center", va="center", color=style.MUTED)
     axes.annotate("", (30, 7), (17.5, 7), arrowprops={"arrowstyle": "<->", "color": style.INK})
     axes.text(23, 8.5, "slow\ncopies", ha="center")
     return figure

@@ -33,41 +33,51 @@ def orders(k: int = 4, n: int = 6) -> Figure:
 
 def roofline(run: Run, rows: int = 1) -> Figure:
     """The ceiling for a product of `rows` vectors with one matrix."""
-    note = "The lines are measured. The dot is a ceiling, and no kernel's result."
-    figure = style.new_figure(
-        "Memory or arithmetic: the lower ceiling rules", [run], (8, 3.8), note
+    bandwidth, peak = (
+        run.meta.get(key) or np.nan for key in ("copy_bytes_per_s", "sgemm_flops_per_s")
     )
-    axes = figure.subplots()
-    bandwidth, peak = (run.meta.get(key) for key in ("copy_bytes_per_s", "sgemm_flops_per_s"))
     job = Work.of_product(rows, GEMV_SIDE, GEMV_SIDE)
-    if not (bandwidth and peak):
+    intensity = job.operations / job.bytes
+    return roofs(run.gpu, bandwidth, peak, intensity, min(peak, bandwidth * intensity))
+
+
+def roofs(card: str, bandwidth: float, peak: float, intensity: float, ceiling: float) -> Figure:
+    """A card's two limits, in bytes and operations a second, and a dot at one problem's ceiling."""
+    note = f"The limits of the {style.plain(card)}. The dot is a ceiling, and no kernel's result."
+    title = "Memory or arithmetic: the lower ceiling rules"
+    figure = style.new_figure(title, size=(8, 3.8), note=note)
+    axes = figure.subplots()
+    if np.isnan(bandwidth * peak):
         style.not_measured(axes, "This run did not measure the card's ceilings.")
         return figure
-    slope, roof, intensity = bandwidth / 1e12, peak / 1e12, job.operations / job.bytes
-    ridge, ceiling = roof / slope, min(roof, slope * intensity)
+    slope, roof, ceiling = bandwidth / 1e12, peak / 1e12, ceiling / 1e12
+    ridge = roof / slope
+    left, right = min(0.2, intensity / 2), max(400, 1.5 * intensity, 2 * ridge)
     axes.plot(
-        [0.2, ridge],
-        [0.2 * slope, roof],
-        label=f"a large copy: {style.number(slope)} TB/s",
+        [left, ridge],
+        [left * slope, roof],
+        label=f"memory: {style.number(slope)} TB/s",
         color=style.SKY,
     )
     axes.plot(
-        [ridge, 400],
+        [ridge, right],
         [roof, roof],
-        label=f"cuBLAS in float32: {style.number(roof)}",
+        label=f"arithmetic: {style.number(roof)}",
         color=style.GREEN,
     )
-    axes.vlines(intensity, 0.1 * slope, ceiling, style.MUTED, ":")
+    axes.vlines(intensity, left * slope / 2, ceiling, style.MUTED, ":")
     axes.plot(intensity, ceiling, "o", color=style.INK)
     limit = "memory" if intensity < ridge else "arithmetic"
     axes.set_title(
-        f"M = {rows}: {style.number(intensity)} operations a byte. Bound by {limit}, "
+        f"{style.number(intensity)} operations a byte. Bound by {limit}, "
         f"at {ceiling / roof:.0%} of the arithmetic's rate.",
         loc="left",
     )
     style.log_scale(axes, "x")
     style.log_scale(axes, "y")
-    axes.set(xlim=(0.2, 400), ylim=(0.1 * slope, 2 * roof), ylabel="10¹² operations a second")
+    axes.set(
+        xlim=(left, right), ylim=(left * slope / 2, 2 * roof), ylabel="10¹² operations a second"
+    )
     axes.set_xlabel("arithmetic intensity (operations for each byte)")
     axes.legend(loc="lower right")
     return figure

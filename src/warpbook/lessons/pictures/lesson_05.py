@@ -5,7 +5,7 @@ from matplotlib.patches import Patch, Rectangle
 
 from warpbook.bench.experiments.conv1x1 import SHAPE
 from warpbook.lessons.pictures.boxes import box
-from warpbook.ops.conv1x1 import GROUP, ORIGINAL_SPLITS, TILE, WARP
+from warpbook.ops.conv1x1 import TEAM, ORIGINAL_SPLITS, TILE, WARP
 from warpbook.runtime.record import Record
 from warpbook.runtime.sass import disassemble
 from warpbook.views import style
@@ -30,7 +30,7 @@ def few_tiles() -> Figure:
     whole.set(xlabel="filter", ylabel="pixel", xticks=range(0, filters + 1, 4 * TILE))
     whole.set(yticks=[*rows[:-1:2], pixels], title=f"y, in {len(columns)} × {len(rows)} tiles")
 
-    for thread in range(GROUP):
+    for thread in range(TEAM):
         across, down = divmod(thread, TILE // QUAD)
         box(close, (QUAD * across, QUAD * down, QUAD, QUAD), SHADES[thread // WARP], str(thread))
     close.set(xlim=(0, TILE), ylim=(TILE, 0), aspect="equal", yticks=[])
@@ -40,7 +40,7 @@ def few_tiles() -> Figure:
 
 
 def shares() -> Figure:
-    title = "Every group covers the whole tile, and sums only its share of the channels"
+    title = "Every team covers the whole tile, and sums only its share of the channels"
     figure = style.new_figure(title, size=(8.5, 3.3))
     axes = figure.subplots()
     axes.set(xlim=(-17, 81), ylim=(36, -4), aspect="equal")
@@ -52,7 +52,7 @@ def shares() -> Figure:
         box(axes, (left, 0, 20, 4), shade)
         box(axes, (left, 5, 20, 4), shade)
         axes.annotate("", (left + 10, 14), (left + 10, 9), arrowprops=arrow)
-        box(axes, (left + 5.5, 14, 9, 9), shade, f"group {split}")
+        box(axes, (left + 5.5, 14, 9, 9), shade, f"team {split}")
         axes.annotate("", (37 + 2 * split, 28), (left + 10, 23), arrowprops=arrow)
     box(axes, (36, 28, 8, 7.5), style.MUTED, "tile of y")
     axes.text(46, 31.5, "a barrier, then add them up", va="center")
