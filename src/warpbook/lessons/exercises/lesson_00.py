@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
 from warpbook.lessons.exercise import Budget, Case, Exercise, Output, blocks_for
@@ -45,6 +46,16 @@ def smooth(random: Generator) -> Iterator[Case]:
         yield Case(f"{rings} × 128 values, steps = {steps}", rings, 128, args, [budget])
 
 
+def blur(random: Generator) -> Iterator[Case]:
+    for height, width, block in ((16, 32, (32, 8)), (21, 45, (16, 4)), (3, 1, (32, 8))):
+        image = random.random((height, width), np.float32)
+        padded = np.pad(image.astype(np.float64), 1, constant_values=np.nan)
+        expected = np.nanmean(sliding_window_view(padded, (3, 3)), axis=(2, 3))
+        args = {"image": image, "out": Output(expected), "height": height, "width": width}
+        grid = (blocks_for(width, block[0]), blocks_for(height, block[1]))
+        yield Case(f"a {height} × {width} image", grid, block, args)
+
+
 EXERCISES = [
     Exercise(
         "00_add",
@@ -81,6 +92,16 @@ EXERCISES = [
             "The barrier that is there keeps a thread from reading a value too early. Can a thread "
             "also write one too early?",
             "Read both neighbours into a variable, wait until everybody has, and only then write.",
+        ],
+    ),
+    Exercise(
+        "00_blur",
+        "blur",
+        blur,
+        hints=[
+            "Begin as `along_rows` does. Then two loops visit the rows and columns around a pixel.",
+            "Test a neighbour's row and its column separately: one step left of column 0 is still "
+            "inside the array, but in the row above. Count the neighbours that pass.",
         ],
     ),
 ]

@@ -27,7 +27,22 @@ def _product(
     return Case(f"M = {m}, N = {n}, K = {k}", grid, (SIDE, SIDE), args, budgets)
 
 
-def edges(random: Generator) -> Iterator[Case]:
+def tiled(random: Generator) -> Iterator[Case]:
+    m, n, k = EVEN
+    loads = 2 * m * n * k // SIDE // 32  # by warps
+    advice = (
+        "At each step, let a thread fetch one value of a and one of b, with x along their rows."
+    )
+    budgets = [
+        Budget("loads from global memory", "global_loads", loads, advice=advice),
+        Budget("sectors loaded", "load_sectors", 4 * loads, advice=advice),
+    ]
+    yield _product(random, EVEN, budgets)
+    for shape in AWKWARD:
+        yield _product(random, shape)
+
+
+def any_shape(random: Generator) -> Iterator[Case]:
     for shape in (EVEN, *AWKWARD):
         yield _product(random, shape)
 
@@ -57,9 +72,32 @@ def four_outputs(random: Generator) -> Iterator[Case]:
 
 EXERCISES = [
     Exercise(
+        "01_naive",
+        "naive",
+        any_shape,
+        hints=[
+            "Find `row` and `col` as `along_rows` did, and send home the threads outside C.",
+            "Element `[i, j]` of a matrix is at `i * length + j`, for the length of its own rows. "
+            "That is K for one of the three matrices, and N for the other two.",
+        ],
+    ),
+    Exercise(
+        "01_tiled",
+        "tiled",
+        tiled,
+        hints=[
+            "Each step has two halves. First thread `(x, y)` fills element `[y][x]` of both tiles. "
+            "Then it adds row `y` of one times column `x` of the other to its sum.",
+            "`a_tile[y][x]` is A's element `[top + y, start + x]`, and `b_tile[y][x]` is B's "
+            "`[start + y, left + x]`. Guard each by the edges of its own matrix.",
+            "A barrier belongs after each half. No thread may return early, because the others "
+            "need what it fetches: guard only its store to C.",
+        ],
+    ),
+    Exercise(
         "01_edges",
         "edges",
-        edges,
+        any_shape,
         hints=[
             "It works when every size is a multiple of 16. Which threads act differently if not?",
             "A thread has two jobs. One that has no element of C still has the other.",

@@ -1,21 +1,13 @@
 """Inline PTX."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
 
 from warpbook.lessons.exercise import Budget, Case, Exercise, Output, blocks_for, executed
-from warpbook.runtime.record import Record
 
 THREADS = 64
-
-
-def _loads_by_hand(record: Record) -> int:
-    """The compiler marks where each asm statement begins and ends."""
-    pasted = re.findall(r"// begin inline asm(.*?)// end inline asm", record.compiled.ptx, re.S)
-    return sum(text.count("ld.global") for text in pasted)
 
 
 def row_max(random: Generator) -> Iterator[Case]:
@@ -27,13 +19,11 @@ def row_max(random: Generator) -> Iterator[Case]:
 
 
 def shift(random: Generator) -> Iterator[Case]:
-    advice = "Write the load inside the asm statement, under a predicate."
-    budget = Budget("ld.global in inline PTX", _loads_by_hand, at_least=1, advice=advice)
     for n, by in ((128, 5), (100, -7), (33, 0), (3, 40)):
         x = random.integers(1, 1000, n, np.int32)
         expected = np.pad(x, abs(by))[abs(by) + by :][:n]
         args = {"x": x, "out": Output(expected), "n": n, "by": by}
-        yield Case(f"n = {n}, by = {by}", blocks_for(n, THREADS), THREADS, args, [budget])
+        yield Case(f"n = {n}, by = {by}", blocks_for(n, THREADS), THREADS, args)
 
 
 def long_add(random: Generator) -> Iterator[Case]:
@@ -55,6 +45,7 @@ EXERCISES = [
         "02_row_max",
         "row_max",
         row_max,
+        inline_ptx=["setp|max"],
         hints=[
             "The first case passes. What do the values of the second have that those do not?",
             "A register is only bits. Which instruction has to know what they mean?",
@@ -64,6 +55,7 @@ EXERCISES = [
         "02_shift",
         "shift",
         shift,
+        inline_ptx=["ld.global"],
         hints=[
             "`tiled_ptx` fills its tiles so: a zero first, and then a load under a predicate.",
             "`setp.lt.and.s32 p, a, b, p` sets `p` to `a < b and p`. Addresses count bytes.",
@@ -73,6 +65,7 @@ EXERCISES = [
         "02_long_add",
         "long_add",
         long_add,
+        inline_ptx=["addc"],
         hints=[
             'One `asm` holds the instructions, with three `"=r"` outputs and six `"r"` inputs.',
             "The middle word both takes a carry and makes one.",

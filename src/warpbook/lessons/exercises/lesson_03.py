@@ -17,6 +17,18 @@ def _columns(random: Generator, k: int, n: int, *budgets: Budget) -> Case:
     return Case(f"K = {k}, N = {n}", blocks_for(n, WARPS), (WARP, WARPS), args, budgets)
 
 
+def gemv(random: Generator) -> Iterator[Case]:
+    for batch, k, n, warps in ((2, 128, 16, 8), (3, 45, 7, 4), (1, 5, 3, 8)):
+        a = random.standard_normal((batch, k), np.float32)
+        b = random.standard_normal((batch, n, k), np.float32)
+        y = Output(np.einsum("bk,bnk->bn", a, b, dtype=np.float64), tolerance=1e-4)
+        advice = "The lanes of a warp should read 32 neighbouring values of one column."
+        budget = Budget("sectors loaded", "load_sectors", 2 * b.nbytes // 32, advice=advice)
+        args, budgets = {"a": a, "b": b, "y": y, "K": k, "N": n}, [] if k % WARP else [budget]
+        label = f"batch = {batch}, K = {k}, N = {n}, with {warps} warps"
+        yield Case(label, batch, (WARP, warps), args, budgets)
+
+
 def short_columns(random: Generator) -> Iterator[Case]:
     for k, n in ((64, 8), (45, 7), (20, 9), (1, 5)):
         yield _columns(random, k, n)
@@ -51,6 +63,18 @@ def wide_loads(random: Generator) -> Iterator[Case]:
 
 
 EXERCISES = [
+    Exercise(
+        "03_gemv",
+        "gemv",
+        gemv,
+        hints=[
+            "`threadIdx.x` is the lane, and `threadIdx.y` the warp. The warps take the columns in "
+            "turn, and within a column the lanes take the terms in turn.",
+            "Column `col` of matrix `entry` starts at `b[(entry * N + col) * K]`.",
+            "Add to `sum` that of the lane 16 above, then 8, 4, 2 and 1, as in the picture. Every "
+            "lane must shuffle, and only one has the whole sum to store.",
+        ],
+    ),
     Exercise(
         "03_short_columns",
         "short_columns",

@@ -14,6 +14,21 @@ def product(random: Generator, c: int, p: int, k: int) -> dict[str, object]:
     return {"x": x, "w": w, "y": Output(w.astype(np.float64) @ x), "C": c, "P": p, "K": k}
 
 
+def loads_of_a_warp(record: Record) -> int:
+    """The global loads of the first block's busiest warp."""
+    warps = range(record.block[1])
+    return max(len(record.accesses(warp=warp, space="global", op="load")) for warp in warps)
+
+
+def split_sum(random: Generator) -> Iterator[Case]:
+    advice = "Each warp should go through its own share of the channels, and no others."
+    for c, p, k, splits in ((64, 32, 2, 4), (50, 45, 3, 8), (3, 7, 2, 4), (9, 33, 1, 1)):
+        budget = Budget("global loads of one warp", loads_of_a_warp, 2 * c / splits, advice=advice)
+        args, budgets = product(random, c, p, k), [] if p % 32 else [budget]
+        label = f"C = {c}, P = {p}, K = {k}, splits = {splits}"
+        yield Case(label, (blocks_for(p, 32), k), (32, splits), args, budgets, splits * 32 * 4)
+
+
 def last_pixels(random: Generator) -> Iterator[Case]:
     for c, side, k in ((12, 14, 16), (9, 8, 3), (3, 5, 2)):
         args = product(random, c, side * side, k)
@@ -64,6 +79,17 @@ def load_ahead(random: Generator) -> Iterator[Case]:
 
 
 EXERCISES = [
+    Exercise(
+        "05_split_sum",
+        "split_sum",
+        split_sum,
+        hints=[
+            "`threadIdx.x` picks the pixel and `threadIdx.y` the share, and there are `blockDim.y` "
+            "shares. C need not be a multiple of that, and a share may be empty.",
+            "Every thread leaves its sum in `partial[split * WARP + lane]`. After a barrier, the "
+            "threads of one warp add up the sums of their pixels, and store them.",
+        ],
+    ),
     Exercise(
         "05_last_pixels",
         "last_pixels",

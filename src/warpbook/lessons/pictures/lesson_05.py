@@ -5,7 +5,7 @@ from matplotlib.patches import Patch, Rectangle
 
 from warpbook.bench.experiments.conv1x1 import SHAPE
 from warpbook.lessons.pictures.boxes import box
-from warpbook.ops.conv1x1 import TEAM, ORIGINAL_SPLITS, TILE, WARP
+from warpbook.ops.conv1x1 import ORIGINAL_SPLITS, TEAM, TILE, WARP
 from warpbook.runtime.record import Record
 from warpbook.runtime.sass import disassemble
 from warpbook.views import style
