@@ -179,14 +179,14 @@ MISTAKES = {
     ),
     "an endless loop around one that ends": (
         """for (int d = 32; d >= 0; d /= 2) {
-          for (int j = 0; j < 20 * n; ++j) x[T] += x[j % 64];
+          for (int j = 0; j < 20 * n; ++j) x[T] = x[T] * x[T] + j;
         }""",
         3,
         "still running",
     ),
     "an endless loop inside one that would end": (
         """for (int d = n; d >= 0; --d) {
-          for (int j = 0; j < n; j += d) x[T] += x[j];
+          for (int j = 0; j < n; j += d) atomicAdd(x + j, 1);
         }""",
         4,
         "still running",

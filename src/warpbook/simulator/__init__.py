@@ -7,13 +7,15 @@ A launch passes through the modules in this order:
     flow        cuts that list into basic blocks and gives each register a slot
     instructions/  decodes each instruction, once, into a closure
     scheduler   runs the closures on a batch of blocks, with masks for threads that diverge
-    access, races  check each visit to memory, with the help of unwritten and idioms
+    access      checks each visit to memory for bounds and alignment
+    races       compares it with the history of its words, under the order that barriers give
+    unwritten   follows undefined values until they are used
 """
 
 from warpbook.simulator.budget import LaunchTooLarge, limits
 from warpbook.simulator.faults import CHECKS, ignorable
 from warpbook.simulator.observer import Access, Observer, Outline
-from warpbook.simulator.program import Program
+from warpbook.simulator.program import Program, unset
 from warpbook.simulator.syntax import Instruction, Location
 
 __all__ = [
@@ -27,4 +29,5 @@ __all__ = [
     "Program",
     "ignorable",
     "limits",
+    "unset",
 ]

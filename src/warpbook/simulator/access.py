@@ -24,6 +24,7 @@ class Place:
     address: Array  # within the space
     mask: Array
     everyone: bool
+    region: Region | None = None  # None in shared and local memory
 
     def elements(self, dtype: DType) -> tuple[Array, Array]:
         """The memory as an array of `dtype`, and each lane's index into that."""
@@ -146,7 +147,8 @@ def _in_region(
             raise Fault(f"Write to {region.name}, which is read-only.", batch.first(mask))
         if journal := batch.context.memory.journal:
             journal.save(region.data, offset)
-    return Place(region.space, region.data, region.base % 16, offset, address, mask, everyone)
+    skew = region.base % 16
+    return Place(region.space, region.data, skew, offset, address, mask, everyone, region)
 
 
 def _on_chip(

@@ -8,9 +8,10 @@ instead of once for each block. Such arrays are never changed in place, so they 
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -23,6 +24,7 @@ from warpbook.simulator.syntax import WARP, Array, Dim3, Instruction, Unsupporte
 if TYPE_CHECKING:
     from warpbook.simulator.instructions.async_copy import PendingCopy
     from warpbook.simulator.races import RaceDetector
+    from warpbook.simulator.unwritten import UnwrittenValues
 
 Step: TypeAlias = Callable[["Batch"], None]  # a decoded instruction
 
@@ -40,6 +42,7 @@ class Context:
     sources: Sources
     checks: frozenset[str]
     observer: Observer | None
+    printed: Iterator[int] = field(default_factory=itertools.count)  # counts the calls of printf
 
     @property
     def check(self) -> bool:
@@ -62,6 +65,7 @@ class Batch:
         self.shared = np.full((len(blocks), context.shared.stride), POISON, np.uint8)
         self.local = np.full((*self.shape, context.local_bytes), POISON, np.uint8)
         self.races: RaceDetector | None = None
+        self.unset: UnwrittenValues | None = None
         self.copies: list[PendingCopy] = []
         self.commits: Array = np.zeros((1, 1), np.int64)  # groups of copies, per thread
 

@@ -57,6 +57,11 @@ class Sources:
         names = (f"{PureWindowsPath(file).name}:{line}" for file, line in self.own(locations))
         return ", called from ".join(dict.fromkeys(names))
 
+    def text(self, location: Location) -> str:
+        """A line of source, or "" if it is unknown."""
+        lines = self.texts.get(location.file, "").splitlines()
+        return "".join(lines[location.line - 1 : location.line]).strip()
+
     def fault(
         self,
         message: str,
@@ -69,12 +74,12 @@ class Sources:
         file, line = self.blame(locations)
         who = f", block {block}, thread {thread}" if block else ""
         message = f"{self.name([Location(file, line)])}{who}: {message}"
-        for text in self.texts.get(file, "").splitlines()[line - 1 : line]:
-            message += f"\n    {text.strip()}"
+        if text := self.text(Location(file, line)):
+            message += f"\n    {text}"
         if len(set(self.own(locations))) > 1:
             message += f"\n    (at {self.name(locations)})"
         return KernelFault(message, file, line, block=block, thread=thread, kind=kind)
 
     def unsupported(self, error: Unsupported, locations: Sequence[Location]) -> KernelFault:
         """The error for PTX that only a GPU can run."""
-        return self.fault(f"The simulator does not support {error}.", locations)
+        return self.fault(f"The simulator does not support {error}.", locations, kind="unsupported")

@@ -191,3 +191,20 @@ def _registers(operands: tuple[Operand, ...]) -> Iterator[Register]:
             yield operand.register
         elif isinstance(operand, Address) and isinstance(operand.base, Register):
             yield operand.base
+
+
+def read_before_set(blocks: list[BasicBlock]) -> set[Register]:
+    """The registers that some path from the kernel's entry reads before it writes them."""
+    needs: dict[BasicBlock, set[Register]] = {block: set() for block in blocks}
+    sets: dict[BasicBlock, set[Register]] = {block: set() for block in blocks}
+    for block in blocks:
+        for instruction in block.instructions:
+            written, read = registers_of(instruction)
+            needs[block].update(each for each in read if each not in sets[block])
+            sets[block].update(() if instruction.guard else written)
+    total = -1
+    while total < (total := sum(map(len, needs.values()))):
+        for block in reversed(blocks):
+            for successor in block.successors:
+                needs[block] |= needs[successor] - sets[block]
+    return needs[blocks[0]]

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from warpbook.simulator import flow, memory
+from warpbook.simulator import flow, idioms, memory, pointers
 from warpbook.simulator.assembler import assemble
 from warpbook.simulator.batch import Batch, Step
 from warpbook.simulator.faults import Sources
@@ -44,11 +45,31 @@ class Kernel:
         self.parameter_bytes = memory.pack(self.parameters, base) - base
         local_bytes = memory.pack(assembly.local)
         self.local_bytes = local_bytes + -local_bytes % 16
+        if self.local_bytes > memory.MAX_LOCAL_BYTES:
+            raise sources.fault(
+                f"This kernel's local arrays take {self.local_bytes:,} bytes for each thread, and "
+                f"a GPU allows {memory.MAX_LOCAL_BYTES:,}. Pass such an array as an argument.",
+                next((each.locations for each in self.instructions if each.locations), ()),
+            )
         memory.place_shared(self.shared)
 
         blocks = flow.basic_blocks(self.instructions)
         self.slots = flow.assign_slots(blocks, assembly.special.values())
         self.code = [self._decode_block(block) for block in blocks]
+
+    @cached_property
+    def loads(self) -> idioms.Loads:
+        return idioms.Loads(self.instructions)
+
+    @cached_property
+    def pointers(self) -> pointers.Origins:
+        return pointers.origins(self.instructions)
+
+    @cached_property
+    def unset_slots(self) -> list[int]:
+        """The registers that a thread might read before it sets them."""
+        registers = flow.read_before_set([code.block for code in self.code]) - set(self.special)
+        return [each.slot for each in registers if each.name not in CLOCKS]
 
     def fresh_registers(self, batch: Batch) -> list[Array]:
         """The register file at the kernel's entry."""

@@ -14,6 +14,7 @@ from warpbook.simulator.syntax import Array, Symbol
 
 WINDOW_BITS = 40
 SHARED_WINDOW, LOCAL_WINDOW, PARAMETER_WINDOW, FIRST_ARRAY_WINDOW = 1, 2, 3, 4
+MAX_LOCAL_BYTES = 512 << 10  # for each thread, on every GPU
 _SHARED_GAP = 1024  # between shared arrays, to catch overruns. It moves nothing to another bank.
 
 
@@ -34,6 +35,11 @@ class Region:
     base: int
     data: Array  # uint8, a view of the host's memory
     itemsize: int = 1
+    starts_unset: bool = False  # it holds junk until the kernel writes it
+
+    def describe(self, address: int) -> str:
+        unit = "byte" if self.itemsize == 1 else "element"
+        return f"{unit} {(address - self.base) // self.itemsize} of {self.name}"
 
 
 class Journal:

@@ -5,10 +5,11 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 
-from warpbook.simulator import memory
+from warpbook.simulator import memory, pointers
 from warpbook.simulator.batch import Batch, Context
 from warpbook.simulator.budget import Budget
 from warpbook.simulator.faults import CHECKS, Sources, ignorable
@@ -16,16 +17,30 @@ from warpbook.simulator.instructions.operands import constant
 from warpbook.simulator.kernel import Kernel
 from warpbook.simulator.memory import GlobalMemory, Region, SharedLayout, window_base
 from warpbook.simulator.observer import Observer, Outline
+from warpbook.simulator.order import Timeline
 from warpbook.simulator.parser import Declaration, parse_module, parse_number
 from warpbook.simulator.races import RaceDetector
 from warpbook.simulator.scheduler import Scheduler
 from warpbook.simulator.syntax import WARP, Array, Dim3, Symbol, Unsupported
+from warpbook.simulator.unwritten import UnwrittenValues
 
 # A batch is large enough that NumPy's cost per call fades, and small enough to stay in the cache.
 BATCH_THREADS = 16384
 BATCH_BYTES = 128 << 20
 
 _POINTER = re.compile(r"(?:(0x[0-9A-Fa-f]+)\()?(?:generic\()?([A-Za-z_$][\w$]*)\)?(?:\+(\d+))?\)?")
+
+_unset: ContextVar[Sequence[Array]] = ContextVar("unset", default=())
+
+
+@contextmanager
+def unset(arrays: Iterable[Array]) -> Iterator[None]:
+    """Take these arguments to hold junk: a checked launch must write an element before using it."""
+    token = _unset.set(list(arrays))
+    try:
+        yield
+    finally:
+        _unset.reset(token)
 
 
 class Program:
@@ -138,7 +153,10 @@ class Program:
                     window = memory.FIRST_ARRAY_WINDOW + len(regions)
                     addresses[key] = window_base(window) + arg.ctypes.data % 16
                     data = np.asarray(arg).ravel("K").view(np.uint8)
-                    regions[window] = Region(label, "global", addresses[key], data, arg.itemsize)
+                    is_unset = any(np.may_share_memory(arg, each) for each in _unset.get())
+                    regions[window] = Region(
+                        label, "global", addresses[key], data, arg.itemsize, is_unset
+                    )
                 arg = np.uint64(addresses[key])
             if arg.nbytes != parameter.size:
                 raise TypeError(f"{label} of `{name}` needs {parameter.size} bytes: {arg!r}")
@@ -165,16 +183,19 @@ def _run(kernel: Kernel, context: Context) -> None:
     """Run the grid, batch by batch. The first batch shows how long the whole will take."""
     blocks, size = math.prod(context.launch.grid), _blocks_per_batch(kernel, context)
     context.memory.journal = memory.Journal() if blocks > size else None
+    watched = pointers.watch(kernel.pointers, context.memory.regions) if context.check else {}
+    timeline = Timeline()
     for start in range(0, blocks, size):
         budget = Budget()
         batch = Batch(context, range(start, min(start + size, blocks)))
         batch.registers = kernel.fresh_registers(batch)
-        if context.check and kernel.shared:
-            batch.races = RaceDetector(batch)
+        if context.check:
+            batch.races = RaceDetector(batch, watched, timeline, kernel.loads)
+            batch.unset = UnwrittenValues(batch, kernel.unset_slots)
         if context.observer:
             context.observer.batch(batch.blocks)
         Scheduler(kernel, batch, budget).run()
-        batch.races = None  # they refer to each other, and would outlive their turn
+        batch.races = batch.unset = None  # they refer to each other, and would outlive their turn
         if context.memory.journal is not None:
             if refusal := budget.refusal(context.launch.kernel, size, blocks):
                 context.memory.journal.undo()

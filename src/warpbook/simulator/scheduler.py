@@ -137,9 +137,9 @@ class Scheduler:
     def _execute(self, code: Code, mask: Array) -> None:
         batch, observer = self.batch, self.batch.context.observer
         self._activate(mask)
-        if observer or batch.races:
+        if observer or batch.unset:
             active = batch.lanes(mask) if observer else mask
-            unwritten = batch.races.unwritten if batch.races else None
+            unwritten = batch.unset
             control: list[tuple[Instruction, Step]]
             control = [(code.control, _left_to_transfer)] if code.control else []
             for batch.instruction, step in code.steps + control:

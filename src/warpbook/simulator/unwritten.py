@@ -1,73 +1,141 @@
-"""Follows a value read from unwritten shared memory, and blames the read once the value is used.
+"""Follows a value that is undefined, and blames its origin once the value is used.
 
-The read alone proves nothing. The compiler turns `i < n ? tile[i] : 0` into a load and a choice,
-reads a whole `float4` for three of its members, and copies a struct together with its padding.
-So each register carries a mark for each thread, arithmetic passes marks on, and the fault comes
-when a marked value is stored, is an address, decides a branch or goes to another lane.
+It may come from memory or a register that nothing set, from a shuffle with an absent lane, or from
+a division by zero. That alone proves nothing. The compiler turns `i < n ? tile[i] : 0` into a load
+and a choice and copies a struct together with its padding, and a reduction drops what its upper
+lanes fetch. So each register carries a mark for each thread, arithmetic and shuffles pass marks on,
+and the fault comes when a marked value is stored, is an address or decides a branch.
 """
 
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import reduce
-from typing import NoReturn
+from typing import NamedTuple
 
 import numpy as np
 
-from warpbook.simulator import flow
+from warpbook.simulator import flow, idioms
+from warpbook.simulator.access import Place
 from warpbook.simulator.batch import Batch
 from warpbook.simulator.faults import Fault
-from warpbook.simulator.instructions.operands import PRED, reader, vector
-from warpbook.simulator.syntax import Address, Array, Instruction, Not, Operand, Register
+from warpbook.simulator.instructions.operands import PRED, reader, unsigned, vector
+from warpbook.simulator.syntax import Array, DType, Instruction, Not, Operand, Register
 
-# A mark is the load's instruction and the address, plus one. Zero means a good value. A mark is
-# negative while the value may be padding and has only been moved. Such a value may be stored.
-_ADDRESS_BITS = 24
-_MOVES = ("mov", "cvt", "prmt", "bfi")
-_WIDEST_MEMBER, _NEARBY = 16, 32  # bytes, and instructions
+# A mark is one int64: a level, the origin's number, the thread there, and a detail for the message.
+# Zero means a good value. Origin 0 is an unset register, and the first line to use it is blamed.
+_LEVEL_SHIFT, _ORIGIN_SHIFT, _THREAD_SHIFT = 60, 42, 32
+_ORIGIN = (1 << _LEVEL_SHIFT) - (1 << _ORIGIN_SHIFT)
+# What may be padding may be stored anywhere, and what has only been moved, in local memory.
+_PADDING, _MOVED, _COMPUTED = (level << _LEVEL_SHIFT for level in (1, 2, 3))
+_MOVES, _PACKS = ("mov", "cvt"), ("prmt", "bfi")
 _GOOD = np.zeros((1, 1), np.int64)
 
+UNSET_LOCAL = (
+    "Read of a local array or variable that nothing has set. It does not start as zeros: declare "
+    "an array as in `float sums[8] = {};`."
+)
+_UNSET_REGISTER = (
+    "This line uses a variable, held in a register, that nothing has set. A variable does not "
+    "start as zero: declare it as in `float sum = 0;`."
+)
+_UNSET_OPERAND = (
+    "This asm statement uses a register that nothing has set. If it reads one of its outputs, bind "
+    'that with "+" in place of "=", as in "+r"(sum), and give the variable a value first.'
+)
+_ASM = re.compile(r'\b_*asm_*\b|"[=+]?[a-z]" *\(')  # the keyword, or an operand
 
-def fail(batch: Batch, address: int, lane: tuple[int, int]) -> NoReturn:
-    raise Fault(
-        "Read of unwritten shared memory: nothing has written "
-        f"{batch.context.shared.describe(address)}. Shared memory does not start as zeros. Is a "
-        "store skipped at an edge, or a __syncthreads() missing?",
-        lane,
-    )
+
+class _Origin(NamedTuple):
+    instruction: Instruction
+    kind: str
+    explain: Callable[[int], str]  # the message, from a mark's detail
 
 
 class UnwrittenValues:
     """The marks of one batch's registers. In most kernels there never are any."""
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: Batch, unset_slots: Iterable[int]) -> None:
         self.batch = batch
+        self.origins: list[_Origin] = []
+        self.numbers: dict[tuple[Instruction, object], int] = {}
         self.marks: dict[int, Array] = {}  # by slot
+        self.local: Array | None = None  # laid out as local memory is: 0 where a byte is set
+        if "unset_value" in batch.context.checks:
+            self.marks = dict.fromkeys(unset_slots, _GOOD + _MOVED)
+            self.local = np.ones_like(batch.local)
 
-    def loaded(self, address: Array, width: int, unwritten: Array) -> None:
+    def _origin(self, what: object, kind: str, explain: Callable[[int], str]) -> Array:
+        """Each thread's mark, without level and detail, for a value of the running instruction."""
+        instruction = self.batch.instruction
+        if (instruction, what) not in self.numbers:
+            self.origins.append(_Origin(instruction, kind, explain))
+            self.numbers[instruction, what] = len(self.origins)
+        return self.numbers[instruction, what] << _ORIGIN_SHIFT | self.batch.thread << _THREAD_SHIFT
+
+    def undefined(
+        self, where: Array, kind: str, explain: Callable[[int], str], detail: Array = _GOOD
+    ) -> None:
+        """Mark the result of the running instruction, in the threads `where` it means nothing."""
+        result, where = vector(self.batch.instruction.operands[0])[0], where & self.batch.mask
+        if kind in self.batch.context.checks and isinstance(result, Register) and where.any():
+            self.set(result, self._origin(kind, kind, explain) | _COMPUTED | detail, where)
+
+    def shuffled(self, exchange: Callable[[Array], Array]) -> None:
+        """The running shuffle takes marks along with its values."""
+        results, source = self.batch.instruction.operands[:2]
+        marks = exchange(self.of(source))
+        for result, mark in zip(vector(results), (marks, _GOOD), strict=False):
+            if isinstance(result, Register):
+                self.set(result, mark, self.batch.mask)
+
+    def loaded(self, place: Place, width: int, unwritten: Array, at_once: bool = False) -> None:
         """Mark the running load's results. `unwritten` is (blocks or 1, threads, words).
 
         Padding follows a member, so a result counts as written if its first word is.
         """
-        instruction = self.batch.instruction
+        batch, instruction = self.batch, self.batch.instruction
+        if "unset_value" not in batch.context.checks:
+            return
+        start = place.region.base if place.region else 0
+        origin = self._origin(start, "unset_value", _explainer(batch, place))
+        marks = origin | (place.address - start) % (1 << _THREAD_SHIFT)
+        if at_once:
+            first = unwritten.argmax(axis=2) * (width // unwritten.shape[2])
+            self.use(marks + first, np.logical_or.reduce(unwritten, axis=2))
         parts = vector(instruction.operands[0])
-        may_be_padding = ~unwritten[..., 0] | self._follows_a_member(instruction)
+        code = batch.context.launch.instructions
+        may_be_padding = ~unwritten[..., 0] | idioms.follows_a_member(instruction, code)
+        marks = marks | np.where(may_be_padding, _PADDING, _MOVED)
         for i, part in enumerate(parts):
             here = unwritten[..., i * unwritten.shape[2] // len(parts)]
             if isinstance(part, Register) and part.is_read and here.any():
-                mark = (instruction.index << _ADDRESS_BITS | address + i * width // len(parts)) + 1
-                self._set(part, np.where(may_be_padding, -mark, mark), here)
+                self.set(part, marks + i * width // len(parts), here)
 
-    def _follows_a_member(self, load: Instruction) -> bool:
-        """Whether the bytes just before are loaded with another type, as a struct's would be."""
-        here = load.operands[1]
-        assert isinstance(here, Address)
-        code = self.batch.context.launch.instructions
-        return any(
-            each.name == "ld"
-            and isinstance(there := each.operands[1], Address)
-            and there.base is here.base
-            and 0 < here.offset - there.offset <= _WIDEST_MEMBER
-            and each.dtype.itemsize != load.dtype.itemsize
-            for each in code[max(load.index - _NEARBY, 0) : load.index + _NEARBY]
-        )
+    def loaded_locally(self, place: Place, dtype: DType, count: int) -> None:
+        if self.local is not None:
+            flags = replace(place, data=self.local.reshape(-1)).read(unsigned(dtype), count)
+            if any(each.any() for each in flags):
+                unset = np.stack([(each & 1 != 0) & place.mask for each in flags], axis=-1)
+                self.loaded(
+                    place, count * dtype.itemsize, unset, self.batch.instruction.name != "ld"
+                )
+
+    def stored(self, place: Place, dtype: DType) -> None:
+        """Check the values of the running store. Local memory remembers those that are unset."""
+        is_local = place.space == "local"
+        if not (self.marks or is_local):
+            return
+        marks = list(map(self.of, vector(self.batch.instruction.operands[1])))
+        for i, mark in enumerate(marks):
+            if mark is not _GOOD:
+                # An unset register after a vector's first may be padding too.
+                least = np.where(is_local | ((mark & _ORIGIN == 0) & (i > 0)), _COMPUTED, _MOVED)
+                self.use(mark, place.mask & (mark >= least))
+        if is_local and self.local is not None:
+            ones = np.ones(dtype.itemsize, np.uint8).view(unsigned(dtype))
+            flags = [ones * (mark != 0) for mark in marks]
+            replace(place, data=self.local.reshape(-1)).write(self.batch, flags)
 
     def follow(self, instruction: Instruction) -> None:
         """Check an instruction that is about to run, and give its results their marks."""
@@ -76,53 +144,99 @@ class UnwrittenValues:
             return
         mask, mark = self.batch.mask, _GOOD
         if instruction.guard is not None:
-            self._use(self._of(instruction.guard), mask)
+            self.use(self.of(instruction.guard), mask)
             mask = mask & reader(instruction.guard, PRED)(self.batch)
-        marks = reduce(_either, map(self._of, read), _GOOD)
-        if instruction.name == "st":
-            stored = reduce(np.maximum, map(self._of, vector(instruction.operands[1])), _GOOD)
-            base = getattr(instruction.operands[0], "base", None)
-            self._use(_either(stored, self._of(base)), mask)
-        elif not written or instruction.name in ("ld", "ldu", "atom") or _is_joint(instruction):
-            self._use(marks, mask)
-        else:
+        if instruction.name == "st":  # `stored` sees to the values
+            self.use(self.of(getattr(instruction.operands[0], "base", None)), mask)
+            return
+        if instruction.name == "shfl":  # and `shuffled` to this one
+            self.use(reduce(_worse, map(self.of, instruction.operands[2:])), mask)
+            return
+        marks = reduce(_worse, map(self.of, read), _GOOD)
+        if not written or instruction.name in ("ld", "ldu", "atom") or _is_joint(instruction):
+            self.use(marks, mask)
+        elif marks is not _GOOD:
             mark = self._result(instruction, marks)
         for register in written:
-            self._set(register, mark, mask)
+            self.set(register, mark, mask)
 
     def _result(self, instruction: Instruction, marks: Array) -> Array:
         """The result's marks, given those of all sources. Some results ignore a source."""
         sources = instruction.operands[1:]
         if instruction.name == "selp":
-            one, other, condition = map(self._of, sources)
+            one, other, condition = map(self.of, sources)
             chosen = np.where(reader(sources[2], PRED)(self.batch), one, other)
-            return _either(abs(condition), chosen)
-        if instruction.opcode in ("and.pred", "or.pred"):
+            return _worse(self._computed(condition), chosen)
+        if instruction.name in _PACKS or isinstance(sources[0], tuple):
+            # The compiler builds a word from its parts on top of a register that is unset.
+            return np.where(marks & _ORIGIN == 0, 0, marks)
+        if instruction.name == "and" or instruction.opcode == "or.pred":
             for source in sources:
-                decides = reader(source, PRED)(self.batch) == (instruction.name == "or")
-                marks = np.where(decides & (self._of(source) == 0), 0, marks)
-        return marks if instruction.name in _MOVES else abs(marks)
+                decides = reader(source, instruction.dtype)(self.batch) == (
+                    instruction.name == "or"
+                )
+                marks = np.where(decides & (self.of(source) == 0), 0, marks)
+        return marks if instruction.name in _MOVES else self._computed(marks)
 
-    def _of(self, operand: Operand) -> Array:
+    def _computed(self, marks: Array) -> Array:
+        return marks if marks is _GOOD else np.where(marks, self._blamed(marks) | _COMPUTED, 0)
+
+    def _blamed(self, marks: Array) -> Array:
+        """The marks, with the running instruction as the origin of those that have none."""
+        is_new = (marks != 0) & (marks & _ORIGIN == 0)
+        if not is_new.any():
+            return marks
+        sources = self.batch.context.sources
+        line = sources.text(sources.own(self.batch.instruction.locations)[0])
+        message = _UNSET_OPERAND if _ASM.search(line) else _UNSET_REGISTER
+        origin = self._origin("register", "unset_value", lambda _: message)
+        return np.where(is_new, marks | origin, marks)
+
+    def of(self, operand: Operand) -> Array:
+        """An operand's mark in each thread."""
         register = operand.register if isinstance(operand, Not) else operand
         return self.marks.get(register.slot, _GOOD) if isinstance(register, Register) else _GOOD
 
-    def _set(self, register: Register, mark: Array, mask: Array) -> None:
-        marks = np.where(mask, mark, self.marks.pop(register.slot, _GOOD))
-        if marks.any():
-            self.marks[register.slot] = marks
+    def set(self, register: Register, mark: Array, mask: Array) -> None:
+        old = self.marks.pop(register.slot, _GOOD)
+        if mark is not _GOOD or old is not _GOOD:
+            marks = np.where(mask, mark, old * self.batch.live)
+            if marks.any():
+                self.marks[register.slot] = marks
 
-    def _use(self, marks: Array, mask: Array) -> None:
+    def use(self, marks: Array, mask: Array) -> None:
+        """Fault at its origin, if a thread in `mask` has a mark."""
         batch, used = self.batch, (marks != 0) & mask
         if used.any():
             lane = batch.first(used)
-            load, address = divmod(abs(int(batch.full(marks)[lane])) - 1, 1 << _ADDRESS_BITS)
-            batch.instruction = batch.context.launch.instructions[load]
-            fail(batch, address, lane)
+            mark = int(batch.full(self._blamed(marks))[lane])
+            origin = self.origins[((mark & _ORIGIN) >> _ORIGIN_SHIFT) - 1]
+            thread, detail = divmod(mark % (1 << _ORIGIN_SHIFT), 1 << _THREAD_SHIFT)
+            batch.instruction = origin.instruction
+            raise Fault(origin.explain(detail), (lane[0], thread), origin.kind)
 
 
-def _either(one: Array, other: Array) -> Array:
-    return one if other is _GOOD else np.where(one > 0, one, np.where(other != 0, other, one))
+def _explainer(batch: Batch, place: Place) -> Callable[[int], str]:
+    if region := place.region:
+        return lambda byte: (
+            f"{region.name} was read before it was set: nothing has written "
+            f"{region.describe(region.base + byte)} yet. An output does not start as zeros. Assign "
+            "with `=`, or sum in a variable that starts at 0 and store that."
+        )
+    if place.space == "local":
+        return lambda _: UNSET_LOCAL
+    layout = batch.context.shared
+    return lambda address: (
+        f"Read of unwritten shared memory: nothing has written {layout.describe(address)}. Shared "
+        "memory does not start as zeros. Is a store skipped at an edge, or a __syncthreads() "
+        "missing?"
+    )
+
+
+def _worse(one: Array, other: Array) -> Array:
+    if one is _GOOD or other is _GOOD:
+        return other if one is _GOOD else one
+    return np.where(one >> _LEVEL_SHIFT >= other >> _LEVEL_SHIFT, one, other)
 
 
 def _is_joint(instruction: Instruction) -> bool:

@@ -83,12 +83,15 @@ def _atomic(instruction: Instruction) -> Step:
     reads = [reader(source, dtype) for source in sources[: 2 if name == "cas" else 1]]
     is_used = isinstance(result, Register) and result.is_read
     writes = results(instruction, dtype) if is_used else []
+    releases = not {"release", "acq_rel"}.isdisjoint(instruction.modifiers)
 
     def step(batch: Batch) -> None:
+        if batch.races and releases:
+            batch.races.order.fence()
         found = np.zeros(batch.shape, dtype)
         for place in locate(batch, space, address(batch), dtype.itemsize, "atomic"):
-            if batch.races and place.space == "shared":
-                batch.races.atomic(place, dtype.itemsize)
+            if batch.races:
+                batch.races.atomic(place, dtype.itemsize, is_used)
             elements, index = place.elements(dtype)
             index = place.select(batch, index)
             operands = [place.select(batch, read(batch)) for read in reads]
@@ -98,8 +101,6 @@ def _atomic(instruction: Instruction) -> Step:
                 update.at(elements, index, operands[0])
             else:
                 found[batch.full(place.mask)] = _take_turns(update, elements, index, operands)
-        if batch.races and is_used and name in ("cas", "exch"):
-            batch.races.acquire()
         for write in writes:
             write(batch, found)
 

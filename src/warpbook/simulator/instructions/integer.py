@@ -18,6 +18,10 @@ from warpbook.simulator.instructions.operands import (
 from warpbook.simulator.instructions.registry import INTEGER, decodes
 from warpbook.simulator.syntax import TYPES, Array, DType, Instruction
 
+_BY_ZERO = (
+    "Integer division by zero. A GPU goes on with a meaningless result, so test the divisor first."
+)
+
 
 def _remainder(a: Array, b: Array) -> Array:
     return np.where(b == 0, ~np.zeros_like(a), np.fmod(a, b))
@@ -58,7 +62,18 @@ _PLAIN: dict[str, Callable[..., Array]] = {
 
 @decodes(rf"({'|'.join(_PLAIN)}){INTEGER}")
 def _plain(instruction: Instruction) -> Step:
-    return elementwise(instruction, _PLAIN[instruction.name], instruction.dtype)
+    step = elementwise(instruction, _PLAIN[instruction.name], instruction.dtype)
+    if instruction.name not in ("div", "rem"):
+        return step
+    divisor = reader(instruction.operands[2], instruction.dtype)
+
+    def checked_step(batch: Batch) -> None:
+        if batch.unset:
+            is_zero = (divisor(batch) == 0) & (batch.unset.of(instruction.operands[2]) == 0)
+            batch.unset.undefined(is_zero, "division_by_zero", lambda _: _BY_ZERO)
+        step(batch)
+
+    return checked_step
 
 
 @decodes(r"(add|sub)\.sat\.s32")

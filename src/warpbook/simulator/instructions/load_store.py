@@ -31,7 +31,9 @@ def load(batch: Batch, places: list[Place], dtype: DType, count: int) -> list[Ar
     """Read `count` neighbouring values for each lane."""
     values = [np.zeros((1, 1), dtype)] * count
     for place in places:
-        if batch.races and place.space == "shared":
+        if batch.unset and place.space == "local":
+            batch.unset.loaded_locally(place, dtype, count)
+        elif batch.races:
             batch.races.read(place, count * dtype.itemsize)
         found = place.read(dtype, count)
         if place is not places[0]:
@@ -42,18 +44,10 @@ def load(batch: Batch, places: list[Place], dtype: DType, count: int) -> list[Ar
 
 def store(batch: Batch, place: Place, values: list[Array]) -> None:
     """Write neighbouring values for each lane."""
-    if not (batch.races and place.space == "shared"):
+    if batch.races:
+        batch.races.write(place, values)
+    else:
         place.write(batch, values)
-        return
-    dtype, count = values[0].dtype, len(values)
-    old = place.read(dtype, count)
-    place.write(batch, values)
-    stages = (old, values, place.read(dtype, count))
-    as_bytes = (
-        np.stack([np.where(place.mask, batch.full(each), 0) for each in stage], -1).view(np.uint8)
-        for stage in stages
-    )
-    batch.races.write(place, count * dtype.itemsize, *as_bytes)
 
 
 @decodes(rf"ldu?{QUALIFIERS}{_SHAPE}")
@@ -86,11 +80,15 @@ def _store(instruction: Instruction) -> Step:
         readers(instruction.operands[1], dtype),
     )
     width, quiet = len(reads) * dtype.itemsize, "param" in instruction.opcode
-    bits = unsigned(dtype)
+    bits, releases = unsigned(dtype), "release" in instruction.modifiers
 
     def step(batch: Batch) -> None:
+        if batch.races and releases:
+            batch.races.order.fence()
         values = [read(batch).view(bits) for read in reads]
         for place in locate(batch, space, address(batch), width, "store", quiet=quiet):
+            if batch.unset:
+                batch.unset.stored(place, dtype)
             store(batch, place, values)
 
     return step

@@ -14,6 +14,8 @@ from warpbook.simulator.instructions.registry import decodes
 from warpbook.simulator.memory import GENERIC_BASE, WINDOW_BITS
 from warpbook.simulator.syntax import Array, Instruction, Operand, Symbol
 
+MAX_PRINTS = 4096  # a GPU's buffer is bounded too
+
 _CONVERSION = re.compile(r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t)?([a-zA-Z%])")
 _INTEGER_BYTES = {None: 4, "hh": 1, "h": 2}  # any other length is 8
 _STOPS = {
@@ -28,7 +30,9 @@ _STOPS = {
 @decodes(r"(membar|fence)\b.*")
 def _fence(instruction: Instruction) -> Step:
     """Every store is visible at once, so only the race detector cares."""
-    return lambda batch: batch.races.release() if batch.races else None
+    if not {"proxy", "mbarrier_init"}.isdisjoint(instruction.modifiers):
+        return _hint(instruction)
+    return lambda batch: batch.races.order.fence() if batch.races else None
 
 
 @decodes(r"(prefetchu?|griddepcontrol|nanosleep|pmevent|discard|applypriority)\b.*")
@@ -53,7 +57,9 @@ def _copy_parameter(instruction: Instruction) -> Step:
     target, source = map(_span, instruction.operands)
 
     def step(batch: Batch) -> None:
-        np.copyto(batch.local[..., target], batch.local[..., source], where=batch.mask[..., None])
+        for local in (batch.local, batch.unset.local if batch.unset else None):
+            if local is not None:
+                np.copyto(local[..., target], local[..., source], where=batch.mask[..., None])
 
     return step
 
@@ -93,6 +99,16 @@ class _Thread:
             self.lane,
         )
 
+    def check_is_set(self, address: int) -> None:
+        flags = self.batch.unset.local if self.batch.unset else None
+        offset = address - GENERIC_BASE["local"]
+        if flags is not None and 0 <= offset < flags.shape[-1] and flags[self.lane][offset]:
+            raise Fault(
+                "printf prints a value that nothing has set. Do its arguments match its format?",
+                self.lane,
+                "unset_value",
+            )
+
     def string(self, address: int) -> str:
         return self.bytes_from(address).tobytes().partition(b"\0")[0].decode(errors="replace")
 
@@ -107,6 +123,7 @@ def _format(thread: _Thread, template: str, cursor: int) -> tuple[str, int]:
         start = cursor + -cursor % size
         cursor, count = start + size, count + 1
         thread.bytes_from(cursor - 1)
+        thread.check_is_set(start)
         return thread.bytes_from(start)[:size].view(code)
 
     def convert(match: re.Match[str]) -> str:
@@ -149,7 +166,13 @@ def _printf(instruction: Instruction) -> Step:
     result, template, arguments = instruction.operands
 
     def step(batch: Batch) -> None:
+        if batch.unset and batch.unset.local is not None:
+            batch.unset.local[..., _span(result)] = 0
         for thread in _running_threads(batch):
+            if (printed := next(batch.context.printed)) >= MAX_PRINTS:
+                if printed == MAX_PRINTS:
+                    print(f"[The rest is dropped: a launch may call printf {MAX_PRINTS:,} times.]")
+                return
             text = thread.string(thread.pointer(template))
             text, count = _format(thread, text, thread.pointer(arguments))
             sys.stdout.write(text)

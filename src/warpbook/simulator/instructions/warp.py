@@ -3,7 +3,6 @@
 import numpy as np
 
 from warpbook.simulator.batch import Batch, Step
-from warpbook.simulator.faults import Fault
 from warpbook.simulator.instructions.operands import PRED, S32, U32, Reader, reader, results
 from warpbook.simulator.instructions.registry import decodes
 from warpbook.simulator.syntax import WARP, Array, Instruction
@@ -68,29 +67,33 @@ def _shuffle(instruction: Instruction) -> Step:
             source = lane - b if mode == "up" else lane + b if mode == "down" else lane ^ b
         in_range = source >= limit if mode == "up" else source <= limit
         source = np.where(in_range, source, lane)
-        if batch.context.check:
-            _check_source(batch, source, _present_members(batch, members(batch)))
-        values, thread = value(batch), batch.thread - lane + source
-        if values.shape[1] > 1 and len(thread) == 1:
-            values = values.take(thread[0], axis=1)
-        elif values.shape[1] > 1:
-            values = np.take_along_axis(batch.full(values), thread, axis=1)
+        thread = batch.thread - lane + source
+        if batch.unset:
+            present = _present_members(batch, members(batch))
+            batch.unset.shuffled(lambda marks: _exchange(batch, marks, thread))
+            batch.unset.undefined(present >> source & 1 == 0, "warp_mask", _absent_source, source)
+        values = _exchange(batch, value(batch), thread)
         for write, result in zip(writes, (values, in_range), strict=False):
             write(batch, result)
 
     return step
 
 
-def _check_source(batch: Batch, source: Array, present: Array) -> None:
-    missing = (present >> source & 1 == 0) & batch.mask
-    if missing.any():
-        lane = batch.first(missing)
-        raise Fault(
-            f"This shuffle reads from lane {batch.full(source)[lane]}, which is outside its mask, "
-            "has exited or is in another branch, so the result is undefined. Let the whole warp "
-            "run the shuffle, and give the idle lanes a harmless value.",
-            lane,
-        )
+def _exchange(batch: Batch, values: Array, thread: Array) -> Array:
+    """For each thread, the value of another in its block."""
+    if values.shape[1] == 1:
+        return values
+    if len(thread) == 1:
+        return values.take(thread[0], axis=1)
+    return np.take_along_axis(batch.full(values), thread, axis=1)
+
+
+def _absent_source(lane: int) -> str:
+    return (
+        f"This shuffle reads from lane {lane}, which is outside its mask, has exited or is in "
+        "another branch, so the result is undefined. Let the whole warp run the shuffle, and give "
+        "the idle lanes a harmless value."
+    )
 
 
 @decodes(r"vote\.sync\.((all|any|uni)\.pred|ballot\.b32)")
