@@ -221,7 +221,14 @@ def test_a_launch_that_is_too_large_is_refused_and_leaves_its_arrays_alone(modul
 
 def test_an_observer_hears_lanes_addresses_and_barriers(module):
     listener = Listener()
-    module.launch("reverse", (2, 1, 1), (40, 1, 1), [np.ones(40, np.float32)], observer=listener)
+    module.launch(
+        "reverse",
+        (2, 1, 1),
+        (40, 1, 1),
+        [np.ones(40, np.float32)],
+        observer=listener,
+        ignore=["global_race"],
+    )
     heard = listener.heard
     assert heard["batch"] == [(range(2),)]
     assert heard["finish"] == [()]
