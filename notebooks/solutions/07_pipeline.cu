@@ -1,7 +1,7 @@
 // m = uᵀ v by one block, with the main loop of the fused kernel in miniature.
-// Each warp fetches one channel of a step. A thread sums one image with four filters.
+// Each warp fetches one channel of a step. A thread sums one tile with four filters.
 //
-// v: (channels, 32 images)   u: (channels, 32 filters)   m: (32 filters, 32 images)   block: 256
+// v: (channels, 32 tiles)   u: (channels, 32 filters)   m: (32 filters, 32 tiles)   block: 256
 constexpr int SIDE = 32, STEP = 8;
 
 extern "C" __global__ void pipeline(const float* v, const float* u, float* m, int channels) {

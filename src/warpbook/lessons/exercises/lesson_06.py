@@ -7,9 +7,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
 from warpbook.lessons.exercise import Budget, Case, Exercise, Output, blocks_for
+from warpbook.lessons.exercises import _rungs
+from warpbook.lessons.exercises._rungs import G
 from warpbook.runtime.record import Record
-
-G = np.array([[2, 0, 0], [1, 1, 1], [1, -1, 1], [0, 0, 2]], np.float32) / 2
 
 
 def triples(random: Generator) -> Iterator[Case]:
@@ -53,6 +53,66 @@ def channels(random: Generator) -> Iterator[Case]:
 
 
 EXERCISES = [
+    Exercise(
+        "06_direct",
+        "conv3x3_direct",
+        _rungs.direct,
+        hints=[
+            "Take the thread's number apart as `np.unravel_index` would: `column` is "
+            "`index % width`, `row` is `index / width % height`, and so on. The last block has "
+            "threads to spare.",
+            "`x[n, c, r, s]` is `x[((n * channels + c) * height + r) * width + s]`.",
+            "Tap (i, j) meets pixel (`row + i - 1`, `column + j - 1`). The padding is not in "
+            "memory, so skip a tap that falls outside the image.",
+        ],
+    ),
+    Exercise(
+        "06_per_tile",
+        "conv3x3_per_tile",
+        _rungs.per_tile,
+        hints=[
+            "Start from your `conv3x3_direct`, with `down` and `across` in place of the height and "
+            "width. Load the tile into a `float v[4][4]`, with 0 for what is outside the image.",
+            "Write each 1-D transform once, as a function: Bᵀ takes (d0, d1, d2, d3) to "
+            "(d0 - d2, d1 + d2, d2 - d1, d1 - d3). Apply it to each column, and then to each row "
+            "of the result. With parameters of type `float&` it can work in place.",
+            "Keep 16 sums across the channels, and apply Aᵀ after the loop. Where the height or "
+            "width is odd, some of a tile's four outputs must not be stored.",
+        ],
+    ),
+    Exercise(
+        "06_transform",
+        "transform",
+        _rungs.transform,
+        hints=[
+            "There are two separate jobs, so write two `if`s and no `return`. Thread `i` takes "
+            "filter `i % filters` of channel `i / filters`, if there is one. Tiles go likewise.",
+            "`load_tile(x, shape, tile_at(t, shape), c, d)` fills a `float d[16]`, and "
+            "`transform_input(d, elements)` another.",
+            "`v[e, c, t]` is `v[(e * channels + c) * tiles + t]`.",
+        ],
+    ),
+    Exercise(
+        "06_multiply",
+        "multiply",
+        _rungs.multiply,
+        hints=[
+            "`blockIdx.y` is the element. With `filter_blocks = (filters + SIDE - 1) / SIDE`, the "
+            "quotient and remainder of `blockIdx.x` by it pick the block's tiles and filters.",
+            "As a porter, thread (tx, ty) brings filter tx and tile tx of channel `first + ty`, "
+            "or zero past an edge. As a calculator it has filter ty and tile tx.",
+        ],
+    ),
+    Exercise(
+        "06_untransform",
+        "untransform",
+        _rungs.untransform,
+        hints=[
+            "Thread `i` takes tile `i % tiles` and filter `i / tiles`. Its 16 elements lie a whole "
+            "matrix apart.",
+            "`transform_output` makes a `float pixels[4]`, and `store_tile` minds the edges.",
+        ],
+    ),
     Exercise(
         "06_triples",
         "triples",

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
 from warpbook.lessons.exercise import Budget, Case, Exercise, Output, blocks_for
+from warpbook.lessons.exercises import _rungs
 
 
 def mask(random: Generator) -> Iterator[Case]:
@@ -40,6 +41,19 @@ def fragments(random: Generator) -> Iterator[Case]:
 
 EXERCISES = [
     Exercise(
+        "07_fused_simple",
+        "conv3x3_fused_simple",
+        _rungs.fused_simple,
+        hints=[
+            "Start from `multiply`. Give its sum, and each of its shared arrays, one more axis: "
+            "the 16 elements.",
+            "Where the porter read one number of `u` and one of `v`, it now does what a thread of "
+            "`transform` did. `load_filter` and `load_tile` give zeros past every edge.",
+            "After the loop a thread has what a thread of `untransform` read. It brought filter "
+            "tx, but its sums are those of filter ty.",
+        ],
+    ),
+    Exercise(
         "07_mask",
         "gather_tiles",
         mask,
@@ -63,11 +77,11 @@ EXERCISES = [
         "one_element",
         fragments,
         hints=[
-            "A lane's 64 sums are now 1 image × 64 filters, and need 65 numbers a channel. Which "
+            "A lane's 64 sums are now 1 tile × 64 filters, and need 65 numbers a channel. Which "
             "shape needs the fewest?",
-            "Give a lane images `8 * (lane % 4)` onwards, and filters `8 * (lane / 4)` onwards. "
+            "Give a lane tiles `8 * (lane % 4)` onwards, and filters `8 * (lane / 4)` onwards. "
             "The stores at the end must follow.",
-            "`reinterpret_cast<const float4*>(inputs[c])[n]` loads images 4n to 4n + 3, as its "
+            "`reinterpret_cast<const float4*>(inputs[c])[n]` loads tiles 4n to 4n + 3, as its "
             "`.x`, `.y`, `.z` and `.w`.",
         ],
     ),

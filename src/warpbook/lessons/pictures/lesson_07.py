@@ -10,7 +10,7 @@ from matplotlib.patches import Patch, Rectangle
 
 from warpbook.bench.photograph import run_photograph
 from warpbook.lessons.pictures.lesson_06 import squares, window
-from warpbook.ops.winograd import BLOCK_FILTERS, BLOCK_IMAGES
+from warpbook.ops.winograd import BLOCK_FILTERS, BLOCK_TILES
 from warpbook.paths import KERNELS
 from warpbook.runtime import sources
 from warpbook.runtime.base import Array
@@ -47,7 +47,7 @@ def traffic() -> Figure:
         for name, colour in (("V", style.ORANGE), ("M", style.PINK))
         for verb in ("write", "read")
     ]
-    for name, parts in {"three kernels": [read, *between, write], "fused": [read, write]}.items():
+    for name, parts in {"three passes": [read, *between, write], "fused": [read, write]}.items():
         left = 0
         for text, size, colour in parts:
             bars = axes.barh(name, size, left=left, color=to_rgba(colour, 0.55), edgecolor="white")
@@ -59,7 +59,7 @@ def traffic() -> Figure:
 
 
 def owners(places: Array, lane: int) -> Figure:
-    """`places` has a row for each thread: its two elements, its 8 images and its 8 filters."""
+    """`places` has a row for each thread: its two elements, its 8 tiles and its 8 filters."""
     title = "A warp owns two of the 16 products, and a lane 8 × 8 sums of each"
     figure = style.new_figure(title, size=(9, 4), note="A square on the right is 4 × 4 sums.")
     left, right = figure.subplots(1, 2, width_ratios=(2, 5))
@@ -72,15 +72,15 @@ def owners(places: Array, lane: int) -> Figure:
                 window(left, row, column, 1, style.SKY)
     left.set_title("The warp of each element")
 
-    lanes = np.zeros((BLOCK_IMAGES, BLOCK_FILTERS), int)
+    lanes = np.zeros((BLOCK_TILES, BLOCK_FILTERS), int)
     for index, place in enumerate(places[:32]):
         lanes[np.ix_(place[2:10], place[10:])] = index
     for (row, column), owner in np.ndenumerate(lanes[::4, ::4]):
         shade = to_rgba(style.ORANGE, 0.8) if owner == lane else to_rgba(style.SKY, 0.3)
         right.add_patch(Rectangle((4 * column, 4 * row), 4, 4, facecolor=shade, edgecolor="white"))
         right.text(4 * column + 2, 4 * row + 2, str(owner), ha="center", va="center")
-    right.set(xlim=(0, BLOCK_FILTERS), ylim=(BLOCK_IMAGES, 0), xlabel="filter", ylabel="image")
-    right.set(xticks=range(0, BLOCK_FILTERS + 1, 8), yticks=range(0, BLOCK_IMAGES + 1, 8))
+    right.set(xlim=(0, BLOCK_FILTERS), ylim=(BLOCK_TILES, 0), xlabel="filter", ylabel="tile")
+    right.set(xticks=range(0, BLOCK_FILTERS + 1, 8), yticks=range(0, BLOCK_TILES + 1, 8))
     right.set(aspect="equal", title=f"One element's sums, by lane. Lane {lane} is orange.")
     return figure
 
@@ -120,21 +120,25 @@ def compile_fused(fetch_after_barrier: bool) -> Compiled:
 
 def _main_loop(compiled: Compiled) -> list[str]:
     """Opcodes, from the first store to shared memory to the loop's last multiply-add or barrier."""
-    opcodes = [each.opcode.split(".")[0] for each in disassemble(compiled, "winograd_fused")]
-    barriers = [place for place, opcode in enumerate(opcodes) if opcode == "BAR"]
-    exchange = opcodes.index("STS", barriers[1])
+    (kernel,) = compiled.entries
+    opcodes = [each.opcode.split(".")[0] for each in disassemble(compiled, kernel)]
+    exchange = [*opcodes, "STS"].index("STS", opcodes.index("FFMA"))
     end = max(place for place in range(exchange) if opcodes[place] in ("BAR", "FFMA"))
     return opcodes[opcodes.index("STS") : end + 1]
 
 
 def loop_order(versions: Mapping[str, Compiled]) -> Figure:
+    first = next(iter(versions.values()))
     title = "Where the compiler put the next step's global loads"
     note = (
-        "The main loop's machine code for sm_80, from its first shared store. Other instructions "
-        "are not drawn, among them the fragments' loads between the multiply-adds."
+        f"The main loop's machine code for {first.arch}, from its first shared store. Other "
+        "instructions are not drawn, among them the fragments' loads between the multiply-adds."
     )
     figure = style.new_figure(title, size=(9, 2.7), note=note)
     axes = figure.subplots()
+    if not first.cubin:
+        style.not_measured(axes, "Only NVIDIA's compiler makes machine code, and it is not in use.")
+        return figure
     for row, compiled in enumerate(versions.values()):
         place = 0
         for opcode, run in itertools.groupby(_main_loop(compiled)):
