@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
-from warpbook.lessons.exercise import Budget, Case, Output, blocks_for
+from warpbook.lessons.exercise import Budget, Case, Output, blocks_for, executed
 from warpbook.ops.conv3x3 import reference
 from warpbook.ops.plan import ConvShape
 from warpbook.ops.rungs import SIDE, product_blocks
@@ -25,19 +25,18 @@ WARP_CHANNELS = count_tiles(WHOLE) * WHOLE.k * WHOLE.c // 32
 THREADS = 256
 
 
-def _multiplications(record: Record) -> float:
-    opcodes = record.opcodes()
-    products = (name for name in opcodes if name.startswith(("fma", "mul")) and "f32" in name)
-    return sum(opcodes[name] for name in products) / WARP_CHANNELS
+def _multiply_adds(record: Record) -> float:
+    return executed("fma")(record) / WARP_CHANNELS
 
 
 def _loads(record: Record) -> float:
     return record.totals.global_loads / WARP_CHANNELS
 
 
+# Not 16, since a compiler may join a halving and an addition into one more.
 FEWER_PRODUCTS = Budget(
-    "multiplications for each tile, filter and channel",
-    _multiplications,
+    "multiply-adds for each tile, filter and channel",
+    _multiply_adds,
     35,
     advice="The definition takes 36. Write the transforms out as sums, and halve a sum once, "
     "not term by term. A loop over a matrix multiplies by every 0 in it.",

@@ -108,7 +108,10 @@ def tile_and_mask(height: int, width: int, row: int, column: int, mask: int) -> 
 
 
 def compile_fused(fetch_after_barrier: bool) -> Compiled:
-    """The real kernel, or a copy in which the prefetch has changed places with the next line."""
+    """The real kernel, or a copy in which the prefetch has changed places with the next line.
+
+    Only older copies of the notebook call this. Today's has the loop in a cell.
+    """
     unit = sources.read_file(KERNELS / "winograd" / "layouts" / "sts64.cu")
     for texts in (unit.written, unit.resolved) if fetch_after_barrier else ():
         lines = texts["winograd/products.cuh"].splitlines()
