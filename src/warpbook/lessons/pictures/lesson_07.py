@@ -9,13 +9,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from warpbook.bench.photograph import run_photograph
+from warpbook.errors import SetupError
 from warpbook.lessons.pictures.lesson_06 import squares, window
 from warpbook.ops.winograd import BLOCK_FILTERS, BLOCK_TILES
 from warpbook.paths import KERNELS
 from warpbook.runtime import sources
 from warpbook.runtime.base import Array
 from warpbook.runtime.compiler import Compiled, compile_unit
-from warpbook.runtime.sass import disassemble
+from warpbook.runtime.sass import disassemble, stored_note
 from warpbook.views import style
 from warpbook.views.photograph import feature_maps
 
@@ -135,16 +136,19 @@ def loop_order(versions: Mapping[str, Compiled]) -> Figure:
     title = "Where the compiler put the next step's global loads"
     note = (
         f"The main loop's machine code for {first.arch}, from its first shared store. Other "
-        "instructions are not drawn, among them the fragments' loads between the multiply-adds."
+        "instructions are not drawn, among them the fragments' loads between the multiply-adds. "
+        + stored_note(first)
     )
     figure = style.new_figure(title, size=(9, 2.7), note=note)
     axes = figure.subplots()
-    if not first.cubin:
-        style.not_measured(axes, "Only NVIDIA's compiler makes machine code, and it is not in use.")
+    try:
+        loops = [_main_loop(compiled) for compiled in versions.values()]
+    except SetupError as no_machine_code:
+        style.not_measured(axes, str(no_machine_code))
         return figure
-    for row, compiled in enumerate(versions.values()):
+    for row, loop in enumerate(loops):
         place = 0
-        for opcode, run in itertools.groupby(_main_loop(compiled)):
+        for opcode, run in itertools.groupby(loop):
             length = len(list(run))
             if opcode in _KINDS:
                 axes.broken_barh(
