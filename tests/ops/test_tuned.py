@@ -42,6 +42,8 @@ def plan_direct(shape, data_format):
 @pytest.fixture(
     params=[
         pytest.param(("simulator", plan_mma), id="simulator-mma"),
+        pytest.param(("simulator", plan_wgmma), id="simulator-wgmma"),
+        pytest.param(("simulator", plan_direct), id="simulator-direct"),
         pytest.param(("gpu", plan_mma), id="gpu-mma", marks=pytest.mark.gpu),
         pytest.param(("gpu", plan_wgmma), id="gpu-wgmma", marks=pytest.mark.gpu),
         pytest.param(("gpu", plan_direct), id="gpu-direct", marks=pytest.mark.gpu),
@@ -60,7 +62,8 @@ def convolve(request):
         plan.run(x, w, y, device.xp.full(plan.workspace_bytes, 0xFF, np.uint8))  # NaN in any type
         return reorder(y if name == "simulator" else y.get(), data_format, "NCHW")
 
-    with devices.device(name), devices.checked():
+    hopper = name == "simulator" and planner is not plan_mma
+    with devices.device(name, capability=90 if hopper else None), devices.checked():
         device = devices.current_device()
         if device.capability < 80 or (planner is not plan_mma and device.capability != 90):
             pytest.skip("this card lacks the instructions")

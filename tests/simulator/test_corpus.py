@@ -1,19 +1,23 @@
 """The kernels in corpus/ give the same answers on the simulator as on a GPU.
 
-Without a GPU they are held to answers recorded on one. After changing a kernel, run this file as
-a script on a GPU to record them again.
+Without a GPU they are held to answers recorded on one. Run this file as a script on a Hopper GPU to
+record the kernels that have no answer yet, or name the kernels to record again after a change.
 """
 
 import functools
 import itertools
+import multiprocessing
 import re
+import sys
+import traceback
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from warpbook.runtime import devices
-from warpbook.runtime.module import load
+from warpbook.runtime.compiler import compile_file
+from warpbook.runtime.kernel import Kernel
 
 CORPUS = Path(__file__).parent / "corpus"
 RECORDED = CORPUS / "gpu_answers.npz"
@@ -23,7 +27,11 @@ FILES = {
     for name in re.findall(r"^KERNEL\((\w+)\)", path.read_text(encoding="utf-8"), re.MULTILINE)
 }
 THREADS, MAX_RESULTS = 192, 48
-GEOMETRY = {"grid_in_three_dimensions": ((2, 2, 2), (4, 3, 2))}
+HOPPER = [name for name, path in FILES.items() if path.stem == "hopper"]
+GEOMETRY = {
+    "grid_in_three_dimensions": ((2, 2, 2), (4, 3, 2)),
+    **dict.fromkeys(HOPPER, (1, THREADS)),
+}
 TOLERANCES = {"exact": 0, "floats": 2e-6, "doubles": 1e-14}
 
 AWKWARD_INTEGERS = [0, 1, -1, 31, 32, -128, 65535, 2**31 - 1, -(2**31), 2**63 - 1, -(2**63)]
@@ -40,7 +48,7 @@ def inputs():
     return integers, reals
 
 
-module = functools.cache(load)
+compiled = functools.cache(compile_file)
 
 
 def answers(name, device):
@@ -49,9 +57,14 @@ def answers(name, device):
         for kind, dtype in zip(TOLERANCES, (np.int64, np.float32, np.float64), strict=True)
     }
     grid, block = GEOMETRY.get(name, (3, 64))
-    with devices.device(device):
-        module(FILES[name])[name](grid, block, (*inputs(), *results.values(), 7), shared_mem=512)
-    return results
+    capability = 90 if name in HOPPER and device == "simulator" else None
+    with devices.device(device, capability=capability):
+        card = devices.current_device()
+        arrays = [card.xp.asarray(array) for array in (*inputs(), *results.values())]
+        kernel = Kernel(card, compiled(FILES[name], card.arch), name, check=True)
+        kernel(grid, block, (*arrays, 7), shared_mem=512)
+    found = [array if device == "simulator" else array.get() for array in arrays[2:]]
+    return dict(zip(results, found, strict=True))
 
 
 def assert_same(simulated, real):
@@ -65,6 +78,8 @@ def assert_same(simulated, real):
 @pytest.mark.parametrize("name", FILES)
 def test_matches_the_answers_recorded_on_a_gpu(name):
     with np.load(RECORDED) as recorded:
+        if f"{name}.exact" not in recorded:
+            pytest.skip("no answer is recorded for this kernel")
         real = {kind: recorded[f"{name}.{kind}"] for kind in TOLERANCES}
     assert_same(answers(name, "simulator"), real)
 
@@ -73,15 +88,44 @@ def test_matches_the_answers_recorded_on_a_gpu(name):
 @pytest.mark.parametrize("name", FILES)
 def test_matches_this_gpu(name):
     with devices.device("gpu"):
-        if devices.current_device().capability < 80:
-            pytest.skip("needs the instructions of sm_80")
+        capability = devices.current_device().capability
+    if capability < 80 or (name in HOPPER and capability != 90):
+        pytest.skip("this card lacks the instructions")
     assert_same(answers(name, "simulator"), answers(name, "gpu"))
 
 
-def record(path):
-    arrays = {f"{name}.{kind}": a for name in FILES for kind, a in answers(name, "gpu").items()}
-    np.savez_compressed(path, **arrays)
+def answers_or_error(name, device):
+    try:
+        return answers(name, device)
+    except Exception:
+        return traceback.format_exc()
+
+
+def record(path, names=(), device="gpu", seconds=30):
+    """Add answers to the file, one by one, and return the kernels that failed.
+
+    A kernel that fails may take its process's use of the GPU with it, so the next gets a new one.
+    """
+    with np.load(path) as recorded:
+        arrays = dict(recorded)
+    waiting = list(names) or [name for name in FILES if f"{name}.exact" not in arrays]
+    failed = []
+    while waiting:
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            while waiting:
+                name = waiting.pop(0)
+                try:
+                    found = pool.apply_async(answers_or_error, (name, device)).get(seconds)
+                except multiprocessing.TimeoutError:
+                    found = f"no answer after {seconds} s"
+                print(name, found if isinstance(found, str) else "recorded", flush=True)
+                if isinstance(found, str):
+                    failed.append(name)
+                    break
+                arrays |= {f"{name}.{kind}": values for kind, values in found.items()}
+                np.savez_compressed(path, **arrays)
+    return failed
 
 
 if __name__ == "__main__":
-    record(RECORDED)
+    sys.exit(bool(record(RECORDED, sys.argv[1:])))

@@ -7,6 +7,8 @@ A launch passes through the modules in this order:
     flow        cuts that list into basic blocks and gives each register a slot
     instructions/  decodes each instruction, once, into a closure
     scheduler   runs the closures on a batch of blocks, with masks for threads that diverge
+    barriers, phase_waits  hold the threads that wait; mbarriers counts for the latter
+    products    checks what happens while a `wgmma` is under way
     access      checks each visit to memory for bounds and alignment
     races       compares it with the history of its words, under the order that barriers give
     unwritten   follows undefined values until they are used

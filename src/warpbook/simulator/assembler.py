@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from warpbook.simulator.calls import Calls
 from warpbook.simulator.faults import Sources
+from warpbook.simulator.memory import GROUP_SCRATCH, GROUP_SCRATCH_BYTES
 from warpbook.simulator.parser import (
     Declaration,
     Function,
@@ -220,6 +221,11 @@ class Assembler:
         """Resolve a name that the function does not declare."""
         if name == "WARP_SZ":
             return 32
+        if name in ("%envreg1", "%envreg2"):  # where a cooperative launch keeps its grid's barrier
+            return 0
+        if name == "%reserved_smem_offset_1":
+            scratch = Symbol(GROUP_SCRATCH, "shared", GROUP_SCRATCH_BYTES, 16)
+            return self.assembly.shared.setdefault(GROUP_SCRATCH, scratch)
         if name in self.variables:
             return self.variables[name]
         if name in self.module.variables:

@@ -8,8 +8,9 @@ import numpy as np
 
 from warpbook.simulator.batch import Batch, same_rows
 from warpbook.simulator.faults import Fault
-from warpbook.simulator.flow import BasicBlock
+from warpbook.simulator.flow import BasicBlock, is_phase_wait
 from warpbook.simulator.instructions.operands import reader, writer
+from warpbook.simulator.phase_waits import PhaseWaits
 from warpbook.simulator.syntax import TYPES, WARP, Array, Instruction
 
 
@@ -22,6 +23,7 @@ class _Arrival:
     expected: Array | None  # how many threads the barrier is for; None for the whole block
     mask: Array
     waits: bool  # `bar.arrive` counts, but does not wait
+    known: Array  # what such threads had done by then, for the race checks
 
     @property
     def instruction(self) -> Instruction:
@@ -35,14 +37,18 @@ class Barriers:
         self.batch = batch
         self.arrivals: list[_Arrival] = []
         self.votes: Array = np.zeros((1, 1), bool)  # for `__syncthreads_count` and its kin
+        self.phases = PhaseWaits(batch)
 
     @property
     def waiting(self) -> bool:
-        return any(arrival.waits for arrival in self.arrivals)
+        return bool(self.phases.waits) or any(arrival.waits for arrival in self.arrivals)
 
     def arrive(self, block: BasicBlock, mask: Array) -> bool:
         """Count these threads in at the barrier that ends `block`. True if they must wait."""
         batch, instruction = self.batch, block.instructions[-1]
+        if is_phase_wait(instruction):
+            self.phases.ask(block, mask)
+            return True
         operands = instruction.operands
         if "red" in instruction.modifiers:
             self.votes = np.where(mask, reader(operands[-1], TYPES["pred"])(batch), self.votes)
@@ -51,19 +57,23 @@ class Barriers:
         waits = "arrive" not in instruction.modifiers
         for number in np.unique(numbers).tolist():
             here = mask if numbers.size == 1 else mask & (numbers == number)
+            known = np.zeros((1, 1), np.int64)
+            if batch.races and not waits:
+                known = batch.races.order.publish(here)
             for arrival in self.arrivals:
                 if (arrival.block, arrival.number) == (block, number):
                     arrival.mask = same_rows(arrival.mask | here)
+                    arrival.known = np.maximum(arrival.known, known)
                     break
             else:
                 if here.any():
                     expected = np.where(here, count[0], 0).max() if count else None
-                    self.arrivals.append(_Arrival(block, number, expected, here, waits))
+                    self.arrivals.append(_Arrival(block, number, expected, here, waits, known))
         return waits
 
     def release(self) -> list[tuple[BasicBlock, Array]]:
         """Open each barrier that is complete, and return the threads that were waiting at it."""
-        batch, released = self.batch, []
+        batch, released = self.batch, self.phases.answer()
         for number in sorted({arrival.number for arrival in self.arrivals}):
             arrivals = [arrival for arrival in self.arrivals if arrival.number == number]
             arrived = reduce(np.logical_or, (arrival.mask for arrival in arrivals))
@@ -72,13 +82,12 @@ class Barriers:
             if expected is not None:
                 warps = batch.warps_in(arrived) & ~batch.warps_in(batch.live & ~arrived)
                 complete = complete | (warps.sum(axis=1, keepdims=True) * WARP >= expected)
-            elif batch.context.check:
+            elif "divergent_barrier" in batch.context.checks:
                 self._check_same_place(arrivals, complete)
             passing = same_rows(arrived & complete)
             if not passing.any():
                 continue
-            if batch.races:
-                batch.races.order_block(passing, whole=expected is None)
+            self._order(arrivals, passing, whole=expected is None)
             for arrival in arrivals:
                 mask = same_rows(arrival.mask & complete)
                 arrival.mask = arrival.mask & ~complete
@@ -88,10 +97,24 @@ class Barriers:
         self.arrivals = [arrival for arrival in self.arrivals if arrival.mask.any()]
         return released
 
+    def _order(self, arrivals: list[_Arrival], passing: Array, whole: bool) -> None:
+        """Those that only signalled learn nothing, and pass on nothing that they did since."""
+        if races := self.batch.races:
+            signals = [arrival for arrival in arrivals if not arrival.waits]
+            for signal in signals:
+                passing = passing & ~signal.mask
+            races.order.block(passing, whole)
+            for signal in signals:
+                races.order.learn(passing, signal.known)
+
     def report_deadlock(self) -> NoReturn:
         """Every live thread waits at a barrier, and none of those is complete."""
+        if self.phases.waits:
+            self.phases.report_deadlock()
         waiting = [arrival for arrival in self.arrivals if arrival.waits]
-        self._check_same_place(waiting, np.ones((1, 1), bool))
+        if "divergent_barrier" in self.batch.context.checks:
+            whole = [arrival for arrival in waiting if arrival.expected is None]
+            self._check_same_place(whole, np.ones((1, 1), bool))
         self.batch.instruction = waiting[0].instruction
         raise Fault(
             "This barrier waits for more threads than will ever arrive.",
@@ -113,6 +136,7 @@ class Barriers:
                         "threads of a block must reach the same __syncthreads(), so move it out "
                         "of the branch or loop that depends on the thread.",
                         (block, thread),
+                        "divergent_barrier",
                     )
 
     def _pass(self, instruction: Instruction, mask: Array) -> None:

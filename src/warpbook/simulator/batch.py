@@ -23,6 +23,8 @@ from warpbook.simulator.syntax import WARP, Array, Dim3, Instruction, Unsupporte
 
 if TYPE_CHECKING:
     from warpbook.simulator.instructions.async_copy import PendingCopy
+    from warpbook.simulator.mbarriers import Mbarrier
+    from warpbook.simulator.products import Products
     from warpbook.simulator.races import RaceDetector
     from warpbook.simulator.unwritten import UnwrittenValues
 
@@ -68,6 +70,8 @@ class Batch:
         self.unset: UnwrittenValues | None = None
         self.copies: list[PendingCopy] = []
         self.commits: Array = np.zeros((1, 1), np.int64)  # groups of copies, per thread
+        self.mbarriers: dict[int, Mbarrier] = {}  # by address
+        self.products: Products | None = None  # only in a checked kernel that has `wgmma`
 
         self.instruction: Instruction = context.launch.instructions[0]
         self.executed = 0  # instructions so far

@@ -8,8 +8,9 @@ from itertools import pairwise
 from warpbook.simulator.syntax import Address, DType, Instruction, Label, Not, Operand, Register
 
 _JUMPS = ("bra", "brx", "ret", "exit")
-_WARP_WIDE = ("shfl", "vote", "match", "redux", "mma", "ldmatrix", "movmatrix")
-_NO_RESULT = ("bra", "brx", "nanosleep")
+_MATRIX = ("mma", "wmma", "wgmma", "ldmatrix", "stmatrix", "movmatrix")
+_WARP_WIDE = ("shfl", "vote", "match", "redux", "elect", *_MATRIX)
+_NO_RESULT = ("bra", "brx", "nanosleep", "setmaxnreg")
 _POLLING = {"cas", "exch", "volatile", "acquire", "relaxed", "cv"}
 
 
@@ -32,7 +33,13 @@ class BasicBlock:
 
 def is_barrier(instruction: Instruction) -> bool:
     """Whether this is `__syncthreads()` or one of its kin."""
-    return instruction.opcode.startswith("bar") and "warp" not in instruction.opcode
+    is_numbered = instruction.opcode.startswith("bar") and "warp" not in instruction.opcode
+    return is_numbered or is_phase_wait(instruction)
+
+
+def is_phase_wait(instruction: Instruction) -> bool:
+    """Whether this asks an `mbarrier` if a phase is over."""
+    return instruction.opcode.startswith(("mbarrier.try_wait", "mbarrier.test_wait"))
 
 
 def is_warp_wide(instruction: Instruction) -> bool:
@@ -177,7 +184,8 @@ def _written(instruction: Instruction) -> list[Register]:
 def registers_of(instruction: Instruction) -> tuple[list[Register], list[Register]]:
     """The registers that an instruction writes, and those that it reads."""
     written = _written(instruction)
-    sources = instruction.operands[1:] if written else instruction.operands
+    only_writes = written and not instruction.opcode.startswith("wgmma")
+    sources = instruction.operands[1:] if only_writes else instruction.operands
     return written, list(_registers((*sources, instruction.guard)))
 
 

@@ -37,6 +37,7 @@ class Kernel:
         self.sources = sources
         assembly = assemble(module, function, variables, sources)
         self.instructions = assembly.instructions
+        self.has_wgmma = any(each.name == "wgmma" for each in self.instructions)
         self.parameters = assembly.parameters
         self.shared = list(assembly.shared.values())
         self.special = [each for each in assembly.special.values() if each.name not in CLOCKS]

@@ -15,6 +15,8 @@ from warpbook.simulator.syntax import Array, Symbol
 WINDOW_BITS = 40
 SHARED_WINDOW, LOCAL_WINDOW, PARAMETER_WINDOW, FIRST_ARRAY_WINDOW = 1, 2, 3, 4
 MAX_LOCAL_BYTES = 512 << 10  # for each thread, on every GPU
+# A GPU sets shared memory aside in which tiles of more than one warp meet.
+GROUP_SCRATCH, GROUP_SCRATCH_BYTES = "cooperative_groups", 288
 _SHARED_GAP = 1024  # between shared arrays, to catch overruns. It moves nothing to another bank.
 
 

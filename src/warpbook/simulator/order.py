@@ -61,6 +61,7 @@ class Order:
         self.block_met = np.ones((1, 1), np.int64)  # when the whole block last met
         self.lanes_met: Array | None = None  # (blocks, threads, 32): each thread and each lane
         self.warps_met: Array | None = None  # (blocks, warps, warps), by numbered barriers
+        self.learnt: Array | None = None  # (blocks, threads, threads), from those that signal
         self.asked: Array | None = None  # (blocks, threads): when each last read an atomic
         self.within_blocks, self.between_blocks = Handover(), timeline.between_blocks
         self.between_blocks.fenced = None
@@ -81,7 +82,7 @@ class Order:
         """1 for as long as all the blocks have synchronised alike."""
         if len(self.within_blocks.sent):
             return self.batch.shape[0]
-        times = (self.block_met, self.lanes_met, self.warps_met, self.asked)
+        times = (self.block_met, self.lanes_met, self.warps_met, self.learnt, self.asked)
         return max(len(each) for each in times if each is not None)
 
     def block(self, mask: Array, whole: bool) -> None:
@@ -92,6 +93,7 @@ class Order:
             self.block_met = same_rows(met)
         else:
             self.warps_met = _meet(self.warps_met, self.batch.warps_in(mask), now)
+            self._share_learnt(mask, self.batch.shape[1])
         self._share_answers(mask, self.batch.shape[1])
 
     def warps(self, mask: Array, members: Array | None = None) -> None:
@@ -102,7 +104,26 @@ class Order:
             pairs = pairs & (self.batch.by_warp(members)[..., None] >> np.arange(WARP) & 1 == 1)
         earlier = 0 if self.lanes_met is None else self.lanes_met
         self.lanes_met = np.where(pairs.reshape(len(pairs), -1, WARP), self.tick(), earlier)
+        self._share_learnt(mask, WARP)
         self._share_answers(mask, WARP)
+
+    def publish(self, mask: Array) -> Array:
+        """The threads in `mask` signal and go on, as at an mbarrier. Returns what they know."""
+        self.tick()
+        return self.known_to(mask)
+
+    def learn(self, mask: Array, known: Array) -> None:
+        """The threads in `mask` have waited for the signals of threads that knew this."""
+        news = (mask[..., None] * known[:, None, :]).astype(np.int32)
+        if news.any():
+            self.learnt = same_rows(news if self.learnt is None else np.maximum(self.learnt, news))
+
+    def _share_learnt(self, mask: Array, group: int) -> None:
+        """Threads that meet learn what any of them has learnt from a signal."""
+        if self.learnt is not None:
+            learnt = self.learnt * mask[..., None]
+            most = learnt.reshape(len(learnt), -1, group, learnt.shape[2]).max(axis=2)
+            self.learnt = np.where(mask[..., None], most.repeat(group, axis=1), self.learnt)
 
     def _share_answers(self, mask: Array, group: int) -> None:
         """Threads that meet learn what any of them has learnt from an atomic."""
@@ -122,6 +143,8 @@ class Order:
         if self.warps_met is not None:
             met = np.where(batch.warps_in(mask)[..., None], self.warps_met, 0).max(axis=1)
             known = np.maximum(known, met.repeat(WARP, axis=1))
+        if self.learnt is not None:
+            known = np.maximum(known, (self.learnt * mask[..., None]).max(axis=1))
         return known
 
     def fence(self) -> None:
@@ -161,6 +184,8 @@ class Order:
         if self.warps_met is not None and unordered.any():
             row = block % len(self.warps_met)
             unordered &= time >= self.warps_met[row, thread // WARP, other // WARP]
+        if self.learnt is not None and unordered.any():
+            unordered &= time >= self.learnt[block % len(self.learnt), thread, other]
         if len(self.within_blocks.sent) and unordered.any():
             asked = self.asked_at(block, thread)
             unordered &= time >= self.within_blocks.received(block, other, asked, other < thread)

@@ -19,6 +19,7 @@ from warpbook.simulator.memory import GlobalMemory, Region, SharedLayout, window
 from warpbook.simulator.observer import Observer, Outline
 from warpbook.simulator.order import Timeline
 from warpbook.simulator.parser import Declaration, parse_module, parse_number
+from warpbook.simulator.products import Products
 from warpbook.simulator.races import RaceDetector
 from warpbook.simulator.scheduler import Scheduler
 from warpbook.simulator.syntax import WARP, Array, Dim3, Symbol, Unsupported
@@ -192,10 +193,14 @@ def _run(kernel: Kernel, context: Context) -> None:
         if context.check:
             batch.races = RaceDetector(batch, watched, timeline, kernel.loads)
             batch.unset = UnwrittenValues(batch, kernel.unset_slots)
+        if "shared_race" in context.checks and kernel.has_wgmma:
+            batch.products = Products(batch)
         if context.observer:
             context.observer.batch(batch.blocks)
         Scheduler(kernel, batch, budget).run()
-        batch.races = batch.unset = None  # they refer to each other, and would outlive their turn
+        # These and the batch refer to each other, and would outlive their turn.
+        batch.races = batch.unset = batch.products = None
+        batch.mbarriers.clear()
         if context.memory.journal is not None:
             if refusal := budget.refusal(context.launch.kernel, size, blocks):
                 context.memory.journal.undo()

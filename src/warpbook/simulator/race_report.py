@@ -8,6 +8,8 @@ from warpbook.simulator.history import TIME_MASK, Earlier, Words
 from warpbook.simulator.syntax import WARP, Array, Instruction
 
 _PAST = {"read": "read", "write": "wrote", "update": "updated"}
+_BULK_COPY = "cp.async.bulk"
+_WAIT_FOR_BULK_COPY = "Wait at the copy's mbarrier first, with the parity of the copy's phase."
 _NO_ORDER = "Blocks run in no order, and __syncthreads() holds only the threads of one block."
 
 
@@ -54,6 +56,13 @@ def race(words: Words, does: str, did: str, earlier: Earlier, aliases: Sequence[
 
 def _advice(words: Words, pair: _Pair, does: str, did: str) -> str:
     instruction, code = pair.batch.instruction, pair.batch.context.launch.instructions
+    if pair.instruction.opcode.startswith(_BULK_COPY):
+        return _WAIT_FOR_BULK_COPY
+    if instruction.opcode.startswith(_BULK_COPY) or pair.instruction.name == "wgmma":
+        return (
+            "A barrier or an mbarrier must lie between the two, after any wgmma.wait_group that "
+            "ends the reading."
+        )
     same_line = pair.line(instruction) == pair.line(pair.instruction)
     both_write = instruction.name == "st" and pair.is_in_step and did != "update"
     if both_write or (same_line and did == "write" and idioms.is_written_back(instruction, code)):
@@ -85,10 +94,16 @@ def _advice(words: Words, pair: _Pair, does: str, did: str) -> str:
 def in_flight(words: Words, verb: str, copies: Array) -> Fault:
     """The fault for a word that an asynchronous copy has yet to deliver."""
     pair = _Pair(words, copies, int(copies.argmax()))
+    copy, advice = "bulk copy", _WAIT_FOR_BULK_COPY
+    if not pair.instruction.opcode.startswith(_BULK_COPY):
+        copy = "cp.async"
+        advice = (
+            "A cp.async.wait_group is missing or leaves too many groups pending, or the copy was "
+            "never committed."
+        )
     return Fault(
-        f"This thread {verb} {pair.where}, which is unwritten until the cp.async of "
-        f"{pair.other()} has been waited for. A cp.async.wait_group is missing or leaves too many "
-        "groups pending, or the copy was never committed.",
+        f"This thread {verb} {pair.where}, which is unwritten until the {copy} of "
+        f"{pair.other()} has been waited for. {advice}",
         pair.lane,
         "shared_race",
     )

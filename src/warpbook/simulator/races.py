@@ -15,7 +15,7 @@ from warpbook.simulator.access import Place
 from warpbook.simulator.batch import Batch
 from warpbook.simulator.history import TIME_BITS, TIME_MASK, Earlier, History, Words
 from warpbook.simulator.instructions.operands import PRED, reader
-from warpbook.simulator.memory import WINDOW_BITS
+from warpbook.simulator.memory import GROUP_SCRATCH, WINDOW_BITS
 from warpbook.simulator.order import Order, Timeline
 from warpbook.simulator.pointers import Watched
 from warpbook.simulator.syntax import Array
@@ -31,13 +31,19 @@ class RaceDetector:
         self.order = Order(batch, timeline)
         self.order_block, self.order_warps = self.order.block, self.order.warps
         self.shared = History(batch.context.shared.stride)
+        self.scratch = batch.context.shared.arrays.get(GROUP_SCRATCH)
         self.in_block = batch.thread << TIME_BITS
         self.in_grid = (batch.block + batch.blocks.start) * (batch.shape[1] << TIME_BITS)
         self.in_grid = self.in_grid + self.in_block
 
     def _words(self, place: Place, width: int) -> Words | None:
-        """None for memory in which no race is possible."""
+        """None for memory in which no race is possible, or which is CUDA's own business."""
         if place.space == "shared":
+            if (
+                self.scratch
+                and np.isin(place.select(self.batch, place.address), self.scratch).any()
+            ):
+                return None
             return Words(self.order, self.shared, place, width, self.in_block, 0)
         if place.region and (array := self.arrays.get(place.region.base >> WINDOW_BITS)):
             return Words(self.order, array.history, place, width, self.in_grid, array.start)
@@ -135,6 +141,34 @@ class RaceDetector:
             self._check(words, "write", "read")
             words.put("copy", words.stamp)
 
+    def start_bulk_copy(self, place: Place, width: int) -> None:
+        """A bulk copy may land at any time from now until a thread waits at its mbarrier."""
+        if words := self._words(place, width):
+            self._check_not_in_flight(words, "writes")
+            for did in ("read", "write", "update"):
+                self._check(words, "write", did)
+            words.put("copy", words.stamp)
+
+    def finish_bulk_copy(self, place: Place, width: int) -> None:
+        """It counts as a write that the thread which ordered it makes now."""
+        if words := self._words(place, width):
+            words.put("copy", 0)
+            words.add("write")
+
+    def start_read(self, place: Place, width: int) -> Array:
+        """Check a read by `wgmma`. Returns the threads for which some of it is unwritten."""
+        words = self._words(place, width)
+        assert words is not None
+        self._check_not_in_flight(words, "reads")
+        self._check(words, "read", "write")
+        self._check(words, "read", "update")
+        return np.logical_or.reduce(words.by_lane(_unwritten(words)), axis=2)
+
+    def finish_read(self, place: Place, width: int) -> None:
+        """The read lasted until now."""
+        if words := self._words(place, width):
+            words.add("read")
+
     def finish_copy(self, place: Place, width: int) -> None:
         """The wait is over. The caller goes on to record the copy as a write."""
         if words := self._words(place, width):
@@ -146,13 +180,8 @@ class RaceDetector:
         region = words.place.region
         if self.batch.unset is None or (region and not region.starts_unset):
             return
-        missing = np.ones(len(words.index), bool)
-        for kind in ("write", "update"):
-            for each in words.earlier(kind)[:1]:
-                missing &= each.records == 0
-            if not missing.any():
-                return
-        self.batch.unset.loaded(words.place, words.width, words.by_lane(missing), at_once)
+        if (missing := _unwritten(words)).any():
+            self.batch.unset.loaded(words.place, words.width, words.by_lane(missing), at_once)
 
     def _check_not_in_flight(self, words: Words, verb: str) -> None:
         if "shared_race" in self.batch.context.checks:
@@ -172,3 +201,13 @@ class RaceDetector:
             region = words.place.region
             aliases = self.arrays[region.base >> WINDOW_BITS].names if region else []
             raise race_report.race(words, does, did, Earlier(earlier.records, racing), aliases)
+
+
+def _unwritten(words: Words) -> Array:
+    missing = np.ones(len(words.index), bool)
+    for kind in ("write", "update"):
+        for each in words.earlier(kind)[:1]:
+            missing &= each.records == 0
+        if not missing.any():
+            break
+    return missing

@@ -147,6 +147,8 @@ class Scheduler:
                     observer.instruction(batch.instruction, active)
                 if unwritten and unwritten.marks:
                     unwritten.follow(batch.instruction)
+                if batch.products and batch.products.pending:
+                    batch.products.follow(batch.instruction)
                 step(batch)
         else:
             for batch.instruction, step in code.steps:

@@ -89,6 +89,17 @@ class UnwrittenValues:
             if isinstance(result, Register):
                 self.set(result, mark, self.batch.mask)
 
+    def _read_from(self, place: Place) -> Array:
+        start = place.region.base if place.region else 0
+        origin = self._origin(start, "unset_value", _explainer(self.batch, place))
+        return origin | (place.address - start) % (1 << _THREAD_SHIFT)
+
+    def multiplied(self, place: Place, unwritten: Array) -> Array:
+        """Each thread's mark for what the running `wgmma` makes of memory that may be unwritten."""
+        if "unset_value" in self.batch.context.checks and unwritten.any():
+            return np.where(unwritten, self._read_from(place) | _COMPUTED, 0)
+        return _GOOD
+
     def loaded(self, place: Place, width: int, unwritten: Array, at_once: bool = False) -> None:
         """Mark the running load's results. `unwritten` is (blocks or 1, threads, words).
 
@@ -97,9 +108,7 @@ class UnwrittenValues:
         batch, instruction = self.batch, self.batch.instruction
         if "unset_value" not in batch.context.checks:
             return
-        start = place.region.base if place.region else 0
-        origin = self._origin(start, "unset_value", _explainer(batch, place))
-        marks = origin | (place.address - start) % (1 << _THREAD_SHIFT)
+        marks = self._read_from(place)
         if at_once:
             first = unwritten.argmax(axis=2) * (width // unwritten.shape[2])
             self.use(marks + first, np.logical_or.reduce(unwritten, axis=2))
@@ -148,6 +157,9 @@ class UnwrittenValues:
             mask = mask & reader(instruction.guard, PRED)(self.batch)
         if instruction.name == "st":  # `stored` sees to the values
             self.use(self.of(getattr(instruction.operands[0], "base", None)), mask)
+            return
+        if instruction.name == "wgmma":  # it passes on the marks of its accumulators itself
+            self.use(reduce(_worse, map(self.of, read[len(written) :]), _GOOD), mask)
             return
         if instruction.name == "shfl":  # and `shuffled` to this one
             self.use(reduce(_worse, map(self.of, instruction.operands[2:])), mask)
@@ -226,10 +238,10 @@ def _explainer(batch: Batch, place: Place) -> Callable[[int], str]:
     if place.space == "local":
         return lambda _: UNSET_LOCAL
     layout = batch.context.shared
+    wait = "a wait at an mbarrier" if batch.mbarriers else "a __syncthreads()"
     return lambda address: (
         f"Read of unwritten shared memory: nothing has written {layout.describe(address)}. Shared "
-        "memory does not start as zeros. Is a store skipped at an edge, or a __syncthreads() "
-        "missing?"
+        f"memory does not start as zeros. Is a store skipped at an edge, or {wait} missing?"
     )
 
 

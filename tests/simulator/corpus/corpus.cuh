@@ -43,3 +43,6 @@ struct Results {
 // For results that IEEE 754 fixes to the last bit. It does not fix the bits of a NaN.
 __device__ inline int bits(float x) { return x != x ? -1 : __float_as_int(x); }
 __device__ inline long long bits(double x) { return x != x ? -1 : __double_as_longlong(x); }
+
+// Scattered whole numbers from -3 to 4. Every type holds them, and their products' sums, exactly.
+__device__ inline int small(unsigned i) { return int(i * i * 2654435761u >> 29) - 3; }

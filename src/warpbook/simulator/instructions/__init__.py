@@ -8,15 +8,19 @@ from warpbook.simulator.instructions import (  # noqa: F401 (importing them regi
     async_copy,
     atomic,
     bits,
+    bulk_copy,
     compare,
     convert,
     floating,
     integer,
     libm,
     load_store,
+    mbarrier,
     system,
     tensor,
     warp,
+    wgmma,
+    wmma,
 )
 from warpbook.simulator.instructions.operands import Reader, reader
 from warpbook.simulator.instructions.registry import find_decoder

@@ -70,6 +70,8 @@ def _copy(instruction: Instruction) -> Step:
         (place,) = locate(batch, "shared", target(batch), width, "store")
         if batch.races:
             batch.races.start_copy(place, width)
+        if batch.products:
+            batch.products.overwrite(place, width)
         batch.copies.append(PendingCopy(instruction, place, words, batch.commits))
 
     return step
@@ -84,6 +86,22 @@ def _commit(instruction: Instruction) -> Step:
     return _commit_group
 
 
+def land_copies(batch: Batch, before_group: Array | float) -> None:
+    """Deliver the running threads' copies of the groups before this one."""
+    instruction = batch.instruction
+    for copy in batch.copies:
+        due = copy.target.mask & batch.mask & (copy.group < before_group)
+        if due.any():
+            landing = replace(copy.target, mask=due, everyone=bool(due.all()))
+            copy.target = replace(copy.target, mask=copy.target.mask & ~due, everyone=False)
+            batch.instruction = copy.instruction  # a race is the copy's, not the wait's
+            if batch.races:
+                batch.races.finish_copy(landing, 4 * len(copy.words))
+            store(batch, landing, copy.words)
+    batch.instruction = instruction
+    batch.copies = [copy for copy in batch.copies if (copy.target.mask & batch.live).any()]
+
+
 @decodes(r"cp\.async\.wait_(group|all)")
 def _wait(instruction: Instruction) -> Step:
     allowed = instruction.operands[0] if instruction.operands else 0
@@ -92,16 +110,6 @@ def _wait(instruction: Instruction) -> Step:
     def step(batch: Batch) -> None:
         if not instruction.operands:
             _commit_group(batch)
-        for copy in batch.copies:
-            due = copy.target.mask & batch.mask & (copy.group < batch.commits - allowed)
-            if due.any():
-                landing = replace(copy.target, mask=due, everyone=bool(due.all()))
-                copy.target = replace(copy.target, mask=copy.target.mask & ~due, everyone=False)
-                batch.instruction = copy.instruction  # a race is the copy's, not the wait's
-                if batch.races:
-                    batch.races.finish_copy(landing, 4 * len(copy.words))
-                store(batch, landing, copy.words)
-        batch.instruction = instruction
-        batch.copies = [copy for copy in batch.copies if (copy.target.mask & batch.live).any()]
+        land_copies(batch, before_group=batch.commits - allowed)
 
     return step

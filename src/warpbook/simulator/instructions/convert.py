@@ -113,9 +113,9 @@ def _convert_address(instruction: Instruction) -> Step:
     return elementwise(instruction, lambda a: a + shift, S64)
 
 
-@decodes(r"isspacep\.(global|shared|local)")
+@decodes(r"isspacep\.(global|shared(::cta|::cluster)?|local)")
 def _is_in_space(instruction: Instruction) -> Step:
-    space = instruction.modifiers[0]
+    space = instruction.modifiers[0].partition("::")[0]
 
     def test(address: Array) -> Array:
         window = address >> WINDOW_BITS

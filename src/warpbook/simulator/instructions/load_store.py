@@ -44,6 +44,8 @@ def load(batch: Batch, places: list[Place], dtype: DType, count: int) -> list[Ar
 
 def store(batch: Batch, place: Place, values: list[Array]) -> None:
     """Write neighbouring values for each lane."""
+    if batch.products and place.space == "shared":
+        batch.products.overwrite(place, len(values) * values[0].itemsize)
     if batch.races:
         batch.races.write(place, values)
     else:

@@ -18,6 +18,10 @@ MAX_PRINTS = 4096  # a GPU's buffer is bounded too
 
 _CONVERSION = re.compile(r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t)?([a-zA-Z%])")
 _INTEGER_BYTES = {None: 4, "hh": 1, "h": 2}  # any other length is 8
+_GRID_SYNC = (
+    "Syncing the whole grid needs a cooperative launch, which warpbook does not make. End the "
+    "kernel here and leave the rest to a second launch, which starts when all blocks are done."
+)
 _STOPS = {
     "trap": "The kernel stopped itself with __trap().",
     "brkpt": "The kernel stopped itself with __brkpt().",
@@ -27,7 +31,7 @@ _STOPS = {
 }
 
 
-@decodes(r"(membar|fence)\b.*")
+@decodes(r"(membar|fence)\b(?!\.proxy\.async(\.shared|$)).*")
 def _fence(instruction: Instruction) -> Step:
     """Every store is visible at once, so only the race detector cares."""
     if not {"proxy", "mbarrier_init"}.isdisjoint(instruction.modifiers):
@@ -48,7 +52,14 @@ def _cache_policy(instruction: Instruction) -> Step:
 
 @decodes("|".join(map(re.escape, _STOPS)))
 def _stop(instruction: Instruction) -> Step:
-    return lambda batch: batch.forbid(batch.mask, _STOPS[instruction.opcode])
+    in_groups = any(file.endswith("cooperative_groups.h") for file, _ in instruction.locations[:1])
+
+    def step(batch: Batch) -> None:
+        code = batch.context.launch.instructions
+        syncs_grid = in_groups and any("%envreg" in each.text for each in code)
+        batch.forbid(batch.mask, _GRID_SYNC if syncs_grid else _STOPS[instruction.opcode])
+
+    return step
 
 
 @decodes(r"call\.copy")

@@ -10,8 +10,8 @@ import numpy as np
 
 from warpbook.simulator.access import locate
 from warpbook.simulator.batch import Batch, Step
-from warpbook.simulator.instructions.floating import F16, F64, from_bfloat, join_pair, split_pair
-from warpbook.simulator.instructions.load_store import load, space_of
+from warpbook.simulator.instructions.floating import F64, from_bfloat, join_pair, split_pair
+from warpbook.simulator.instructions.load_store import load, space_of, store
 from warpbook.simulator.instructions.operands import (
     F32,
     S32,
@@ -27,7 +27,7 @@ from warpbook.simulator.instructions.registry import decodes
 from warpbook.simulator.syntax import TYPES, WARP, Array, Instruction
 
 
-def _require_whole_warps(batch: Batch) -> None:
+def require_whole_warps(batch: Batch) -> None:
     if not batch.everyone:
         partial = ~batch.by_warp(batch.mask).all(axis=2)
         batch.forbid(
@@ -37,26 +37,33 @@ def _require_whole_warps(batch: Batch) -> None:
         )
 
 
+def numbers_in(words: Array, type_name: str) -> Array:
+    """The elements that are packed into `words`, as a tensor core reads them."""
+    if type_name == "tf32":
+        return (words & 0xFFFFE000).view(F32)  # it ignores the low 13 bits
+    if type_name == "bf16":
+        return from_bfloat(words.view(np.uint16))
+    return words.view(TYPES[type_name])
+
+
 def _matrix(batch: Batch, registers: list[Array], type_name: str, tiles_down: int) -> Array:
     """Gather a fragment into (warps, rows, k). Its registers go down first, then across."""
     tiles = np.empty((len(registers), *batch.shape), U32)
     for tile, register in zip(tiles, registers, strict=True):
         tile[...] = register
-    if type_name == "tf32":
-        elements = (tiles & 0xFFFFE000).view(F32)  # the tensor core ignores the low 13 bits
-    elif type_name == "bf16":
-        elements = from_bfloat(tiles.view(np.uint16))
-    else:
-        elements = tiles.view(TYPES[type_name])
-    warps = tiles[0].size // WARP
+    warps, elements = tiles[0].size // WARP, numbers_in(tiles, type_name)
     elements = elements.reshape(len(registers) // tiles_down, tiles_down, warps, 8, -1)
     matrix = elements.transpose(2, 1, 3, 0, 4).astype(F64, order="C")
     return matrix.reshape(warps, 8 * tiles_down, -1)
 
 
-def _truncate(exact: Array) -> Array:
-    """Tensor cores round the sum towards zero, so their error grows with each accumulation."""
-    return (exact.view(U64) >> 29 << 29).view(F64).astype(F32)
+def rounded(exact: Array, type_name: str, saturates: bool) -> Array:
+    """Sums in the accumulator's type. Float32 is cut towards zero, so errors pile up."""
+    if type_name == "f32":
+        return (exact.view(U64) >> 29 << 29).view(F64).astype(F32)
+    if type_name == "s32":
+        return (exact.clip(-(2**31), 2**31 - 1) if saturates else exact).astype(S64).astype(S32)
+    return exact.astype(TYPES[type_name])
 
 
 @decodes(
@@ -74,7 +81,7 @@ def _multiply_accumulate(instruction: Instruction) -> Step:
     saturates = "satfinite" in instruction.modifiers
 
     def step(batch: Batch) -> None:
-        _require_whole_warps(batch)
+        require_whole_warps(batch)
         left = _matrix(batch, [read(batch) for read in a], a_type, tiles_down)
         right = _matrix(batch, [read(batch) for read in b], b_type, 1)
         # Each lane gets two neighbouring columns of each tile.
@@ -86,14 +93,9 @@ def _multiply_accumulate(instruction: Instruction) -> Step:
         total = np.ascontiguousarray(total)
         for part, addend in zip(total, addends, strict=True):
             part += addend
-        if result == "f32":
-            total = _truncate(total)
-        elif result == "s32":
-            total = (
-                (total.clip(-(2**31), 2**31 - 1) if saturates else total).astype(S64).astype(S32)
-            )
-        else:
-            total = join_pair(total[::2].astype(F16), total[1::2].astype(F16))
+        total = rounded(total, result, saturates)
+        if result == "f16":
+            total = join_pair(total[::2], total[1::2])
         for write, value in zip(writes, total, strict=True):
             write(batch, value)
 
@@ -113,7 +115,7 @@ def _load_matrix(instruction: Instruction) -> Step:
     space, transposes = space_of(instruction), "trans" in instruction.modifiers
 
     def step(batch: Batch) -> None:
-        _require_whole_warps(batch)
+        require_whole_warps(batch)
         suppliers = None if len(writes) == 4 else batch.mask & (batch.lane < 8 * len(writes))
         places = locate(batch, space, address(batch), 16, "load", suppliers)
         rows = np.stack([batch.full(word) for word in load(batch, places, U32, 4)], axis=-1)
@@ -125,12 +127,32 @@ def _load_matrix(instruction: Instruction) -> Step:
     return step
 
 
+@decodes(r"stmatrix(\.(sync|aligned|m8n8|x[124]|trans|shared|shared::cta))+\.b16")
+def _store_matrix(instruction: Instruction) -> Step:
+    """The opposite of `ldmatrix`."""
+    address, reads = address_reader(instruction.operands[0]), readers(instruction.operands[1], U32)
+    space, transposes = space_of(instruction), "trans" in instruction.modifiers
+
+    def step(batch: Batch) -> None:
+        require_whole_warps(batch)
+        tiles = np.zeros((batch.shape[0] * batch.shape[1] // WARP, 4, WARP), U32)
+        for i, read in enumerate(reads):
+            tile = batch.full(read(batch))
+            tiles[:, i] = batch.lanes(_transpose(tile) if transposes else tile)
+        rows = list(np.moveaxis(tiles.reshape(*batch.shape, 4), -1, 0))
+        suppliers = batch.mask & (batch.lane < 8 * len(reads))
+        for place in locate(batch, space, address(batch), 16, "store", suppliers):
+            store(batch, place, rows)
+
+    return step
+
+
 @decodes(r"movmatrix\.sync\.aligned\.m8n8\.trans\.b16")
 def _move_matrix(instruction: Instruction) -> Step:
     read, (write,) = reader(instruction.operands[1], U32), results(instruction, U32)
 
     def step(batch: Batch) -> None:
-        _require_whole_warps(batch)
+        require_whole_warps(batch)
         write(batch, _transpose(batch.full(read(batch))))
 
     return step

@@ -117,6 +117,23 @@ def _active_mask(instruction: Instruction) -> Step:
     return lambda batch: write(batch, ballot(batch, batch.mask))
 
 
+@decodes(r"elect\.sync")
+def _elect(instruction: Instruction) -> Step:
+    """The lowest lane wins."""
+    members, (leader, is_leader) = (
+        reader(instruction.operands[1], U32),
+        results(instruction, U32, PRED),
+    )
+
+    def step(batch: Batch) -> None:
+        present = _present_members(batch, members(batch))
+        lowest = np.log2(present & -present).astype(U32)
+        leader(batch, lowest)
+        is_leader(batch, lowest == batch.lane)
+
+    return step
+
+
 @decodes(r"match\.(any|all)\.sync\.b(32|64)")
 def _match(instruction: Instruction) -> Step:
     value = reader(instruction.operands[1], instruction.dtype)
