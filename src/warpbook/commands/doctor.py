@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from warpbook.errors import SetupError
 from warpbook.ops.conv3x3 import conv3x3
-from warpbook.runtime import nvrtc
+from warpbook.runtime import backend, nvrtc, toolkit
 from warpbook.runtime.cache import cache_folder
+from warpbook.runtime.compiler import compile_source
 from warpbook.runtime.devices import current_device
 from warpbook.runtime.driver import Card, find_card, start_error
 from warpbook.runtime.gpu import import_cupy
@@ -58,13 +60,37 @@ def examine() -> Iterator[Finding]:
         text = "supports CUDA up to {}.{}".format(*card.driver_cuda)
         recent = card.driver_cuda[0] >= 12
         yield Finding("Driver", text, recent, "" if recent else "NVIDIA's driver 525 or later")
-    compiler = _pip("install", f"cuda-bindings[all]=={major}.*")
-    mendable = sys.platform != "darwin"
-    yield _attempt("NVRTC", lambda: nvrtc.version_for(card), compiler if mendable else "")
+    yield from _compiler(card, major)
     if card is not None:
         yield from _gpu_libraries(major)
     yield Finding("Cache", str(cache_folder()))
     yield _attempt("Kernels", _launch, "")
+
+
+def _compiler(card: Card | None, major: int) -> Iterator[Finding]:
+    try:
+        compiler = backend.current()
+    except (SetupError, ValueError) as error:
+        absent = isinstance(error, SetupError) and sys.platform != "darwin"
+        mend = _pip("install", f"cuda-bindings[all]=={major}.*") if absent else ""
+        yield Finding("NVRTC", str(error), False, mend)
+        return
+    if compiler.NAME != nvrtc.NAME:
+        yield Finding(compiler.NAME, f"{compiler.version()}, which compiles only for the simulator")
+    if compiler.NAME == nvrtc.NAME or card is not None:
+        mend = _pip("install", f"cuda-bindings[all]=={major}.*")
+        yield _attempt("NVRTC", lambda: nvrtc.version_for(card), mend)
+    if compiler.NAME == nvrtc.NAME:
+        wheels = toolkit.wheels(int(nvrtc.version().partition(".")[0]))
+        yield _attempt("Headers", _headers, _pip("install", *wheels))
+
+
+def _headers() -> str:
+    names = ("cuda_fp16.h", "cuda_bf16.h", "mma.h", "cooperative_groups.h")
+    if not (folders := nvrtc.header_folders()):
+        raise SetupError(f"CUDA's headers for NVRTC {nvrtc.version()} are not installed")
+    compile_source("\n".join(f"#include <{name}>" for name in names))
+    return f"<mma.h>, <cooperative_groups.h> and the 16-bit floats compile, from {folders[0]}"
 
 
 def _gpu_libraries(major: int) -> Iterator[Finding]:

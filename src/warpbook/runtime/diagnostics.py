@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from warpbook.errors import CompileError
 from warpbook.names import plain_name
-from warpbook.runtime import backend, headers
+from warpbook.runtime import headers, ptx_errors
 from warpbook.runtime.sources import Sources
 
 _MESSAGE = re.compile(
     r"^(\S.*?)\((\d+)\): (?:catastrophic |fatal )?(error|warning).*(?:\n +\S.*)*", re.M | re.I
 )
-_PTX_ERROR = re.compile(r"ptx input, line (\d+); (?:error|fatal)\s*: (.*)")
 _MEANT = {
     "“”„″": '"',
     "‘’′": "'",
@@ -46,7 +45,9 @@ def messages(log: str, level: str) -> list[Message]:
 
 def explain(log: str, ptx: str, unit: Sources) -> Refusal:
     log = "\n".join(line for line in log.splitlines() if "ptxas info" not in line).strip()
-    errors = messages(log, "error") or _ptx_errors(log, ptx, unit)
+    errors = messages(log, "error")
+    if not errors and (found := ptx_errors.first_error(log, ptx, unit)):
+        errors = [Message(*found)]
     if errors:
         first = errors[0]
         text = "\n\n".join([*_pasted_characters(errors, unit), *(each.text for each in errors)])
@@ -61,20 +62,37 @@ def demangled(text: str) -> str:
     return re.sub(r"\b_Z\w+", lambda symbol: plain_name(symbol[0]), text)
 
 
-def missing_headers(places: Mapping[str, str], unit: Sources) -> str:
-    """What to say of headers that were passed over, given where each is included."""
-    lines = []
-    for name, place in places.items():
-        if headers.installed(name) or headers.is_library(name):
-            advice = "is for the host, or for nvcc alone. Device code here cannot use its names."
-        elif headers.is_for_devices(name) and backend.current().NAME == "clang":
-            advice = "is one of CUDA's that need NVRTC, which runs on Linux, Windows and Colab."
+def advice(error: str, passed_over: Mapping[str, str], main: str) -> list[str]:
+    """What may lie behind an error in device code, given where each absent header is included."""
+    if re.search(r"device-side kernel launch|\"cuda[A-Z]\w+\" is undefined", error):
+        return [
+            "Device code here can neither launch a kernel nor call CUDA's runtime. "
+            "Launch each kernel from Python."
+        ]
+    lines, standard, for_hosts = [], [], []
+    for name, place in passed_over.items():
+        if name in headers.STANDARD:
+            standard.append(f"<{name}>")
+        elif headers.installed(name) or headers.is_library(name):
+            for_hosts.append(f"<{name}>")
         elif headers.is_for_devices(name):
-            advice = "is CUDA's, but is not installed. `warpbook doctor` checks CUDA's headers."
+            lines.append(f"{place}: <{name}> is not installed. {headers.how_to_install(name)}")
         else:
-            advice = f"was not found. If device code needs it, put it beside {unit.main}."
-        lines.append(f"{place}: the header {name} {advice}")
-    return "\n".join(lines)
+            lines.append(
+                f"{place}: the header {name} was not found. If device code needs it, copy it "
+                f"into the folder of {main}."
+            )
+    if for_hosts:
+        lines.append(
+            f"Device code cannot use what these headers declare: {', '.join(for_hosts)}. "
+            "Give a kernel plain pointers and numbers."
+        )
+    if standard and re.search(r'\bstd\b|"(s?rand|f?puts|fprintf|exit|time|str\w+)"', error):
+        lines.append(
+            f"Of {', '.join(standard)}, device code has only the number types, their limits, the "
+            "mathematics, printf and assert."
+        )
+    return lines
 
 
 def _pasted_characters(errors: Sequence[Message], unit: Sources) -> list[str]:
@@ -87,29 +105,10 @@ def _pasted_characters(errors: Sequence[Message], unit: Sources) -> list[str]:
             each for each in code if not each.isascii() and not each.isalnum()
         ):
             meant = next((plain for kind, plain in _MEANT.items() if odd in kind), None)
-            advice = f"Type {meant} in its place." if meant else "Delete it."
+            mend = f"Type {meant} in its place." if meant else "Delete it."
             notes.append(
                 f"{file}({line}): column {code.index(odd) + 1} holds U+{ord(odd):04X}, "
                 f"{unicodedata.name(odd, 'a control character').lower()}, which C++ does not know. "
-                + ("Type a space in its place." if odd.isspace() else advice)
+                + ("Type a space in its place." if odd.isspace() else mend)
             )
     return notes
-
-
-def _ptx_errors(log: str, ptx: str, unit: Sources) -> list[Message]:
-    found = _PTX_ERROR.findall(log)
-    place = _source_of(ptx, int(found[0][0])) if found else None
-    if place is None:
-        return []
-    # Unrolling repeats an error once per copy of its line.
-    causes = "\nand then: ".join(dict.fromkeys(cause for _, cause in found))
-    return [Message(*place, f"{place[0]}({place[1]}): error in PTX: {causes}")]
-
-
-def _source_of(ptx: str, ptx_line: int) -> tuple[str, int] | None:
-    """The source line that a line of PTX came from: the last .loc above it."""
-    places = re.findall(r"\.loc\s+(\d+)\s+([1-9]\d*)", "\n".join(ptx.splitlines()[:ptx_line]))
-    files = dict(re.findall(r'\.file\s+(\d+)\s+"(.*)"', ptx))
-    if not places or places[-1][0] not in files:
-        return None
-    return files[places[-1][0]], int(places[-1][1])

@@ -25,12 +25,24 @@ _FOR_DEVICES = re.compile(
     r"(cooperative_groups|cuda_(fp\d+|bf16|pipeline|awbarrier)|mma\.h|cuComplex|math_constants"
     r"|curand_kernel|cuda/|nv/|cub/(block|warp|thread)/).*"
 )
-_LIBRARIES = re.compile(r"(cublas|cudnn|cusparse|torch/|ATen/|c10/).*")
+_LIBRARIES = re.compile(
+    r"(cublas|cudnn|cusparse|cusolver|cufft|curand\.h|nccl|thrust/|torch/|ATen/|c10/).*"
+)
 _CUB = {
     f"{level.title()}{job.title().replace('_', '')}": f"cub/{level}/{level}_{job}.cuh"
     for level in ("block", "warp")
     for job in ("reduce", "scan", "load", "store", "exchange", "merge_sort")
 } | {"BlockRadixSort": "cub/block/block_radix_sort.cuh"}
+
+_CUDA_STD = {
+    "array": "array",
+    "bit": "bit_cast popcount",
+    "complex": "complex",
+    "functional": "plus minus multiplies less greater",
+    "tuple": "tuple make_tuple tie get",
+    "type_traits": "true_type false_type bool_constant",
+    "utility": "pair make_pair swap declval index_sequence make_index_sequence integer_sequence",
+}
 
 
 def installed(name: str) -> bool:
@@ -53,6 +65,14 @@ def is_systems(name: str) -> bool:
     return is_plain and (name in STANDARD or is_for_devices(name) or installed(name))
 
 
+def how_to_install(name: str) -> str:
+    if backend.current().NAME != "NVRTC":
+        return "Only NVRTC, on Linux and Windows, has it."
+    if name.startswith("curand"):
+        return "Make the random numbers with NumPy, and pass them in an array."
+    return "`warpbook doctor` gives the command that installs CUDA's headers."
+
+
 def would_hide(name: str) -> bool:
     """Whether a file of this name would be taken for one that CUDA's headers include."""
     return name.endswith(".h") and installed(f"cooperative_groups/details/{name}")
@@ -69,19 +89,22 @@ def stand_ins(passed_over: Set[str], words: Set[str]) -> str:
     CUDA's headers take up to a second each, so only those that the words call for are included.
     """
     wanted = []
-    if any(map(_LIBRARIES.fullmatch, passed_over)):  # each of them brings the 16-bit types along
+    if any(map(_LIBRARIES.fullmatch, passed_over)):  # each of them brings these types along
         wanted += ["cuda_fp16.h"] * any(re.match(r"_*half|__float2half", word) for word in words)
         wanted += ["cuda_bf16.h"] * any("bfloat16" in word for word in words)
+        wanted += ["cuComplex.h"] * any(re.match(r"(make_)?cu\w*Complex", each) for each in words)
     if "cub/cub.cuh" in passed_over:
         wanted += [header for name, header in _CUB.items() if name in words]
     if "CUtensorMap" in words:
         wanted.append("cuda.h")
-    if any(word.startswith("std::") and not _in_prelude(word[5:]) for word in words):
-        extras = sorted(passed_over & {"array", "bit", "complex", "functional", "tuple"})
-        wanted += [f"cuda/std/{name}" for name in ("type_traits", "utility", *extras)]
-    lines = [f"#include <{name}>" for name in wanted if installed(name)]
-    if "#include <cuda/std/utility>" in lines:
-        lines.append("namespace std { using namespace ::cuda::std; }")
+    if words & {"cudaError_t", "cudaStream_t"}:
+        wanted.append("driver_types.h")
+    borrowed = {word[5:]: header for word in sorted(words) if (header := _in_cuda_std(word))}
+    lines = [f"#include <{name}>" for name in (*wanted, *borrowed.values()) if installed(name)]
+    lines += [f"namespace std {{ using ::cuda::std::{name}; }}" for name in borrowed]
+    if passed_over & {"cufft.h", "cufftXt.h"}:
+        lines.append("typedef float2 cufftComplex; typedef double2 cufftDoubleComplex;")
+        lines.append("typedef float cufftReal; typedef double cufftDoubleReal;")
     return "\n".join(['#include "warpbook_prelude.cuh"', *lines])
 
 
@@ -90,7 +113,12 @@ def stand_in_files() -> dict[str, str]:
     return {"warpbook_prelude.cuh": prelude(), "stdint.h": "", "stdlib.h": ""}
 
 
-def _in_prelude(name: str) -> bool:
-    return bool(
-        re.search(rf"(::|struct |using |bool |T& |ARY\(){name.removesuffix('f')}\b", prelude())
-    )
+def _in_cuda_std(word: str) -> str | None:
+    """The header of CUDA's own standard library that has `std::NAME`, where the prelude has not."""
+    space, _, name = word.partition("::")
+    if space != "std" or not name or name in ("enable_if", "enable_if_t", "is_same_v"):
+        return None
+    if installed(f"cuda/std/__type_traits/{re.sub('_[tv]$', '', name)}.h"):
+        return "cuda/std/type_traits"
+    found = [f"cuda/std/{header}" for header, names in _CUDA_STD.items() if name in names.split()]
+    return next(filter(installed, found), None)

@@ -83,6 +83,7 @@ typedef unsigned long long uint64_t, uint_least64_t, u_int64_t, uintptr_t, uintm
 #define M_SQRT2 1.4142135623730951
 #define M_SQRT1_2 0.7071067811865476
 
+#define register  // older samples have it, and C++17 does not
 #ifndef offsetof
 #define offsetof(type, member) ((size_t)&((type*)0)->member)
 #endif

@@ -90,7 +90,7 @@ class Program:
         """The compiler's, on the author's own device code."""
         found = diagnostics.messages(compiled.log, "warning")
         found = [each for each in found if each.file in self._source.written]
-        return [each for each in found if self._host is None or self._host.concerns_device(each)]
+        return [each for each in found if self._outline.concerns_device(each)]
 
     def no_such_kernel(self, name: str) -> str:
         """Why a name gives no kernel, and which names would."""
@@ -178,30 +178,31 @@ class _HostCode:
         while chain and (cause := self._cause(chain[0])) and cause not in chain:
             chain.insert(0, cause)
         text = "\n\n".join([*(each.text for each in chain[:-1]), str(refusal)])
-        if re.search(r"undefined|undeclared|no member|not a |must be a|unknown|Unresolved", text):
-            text += f"\n\n{self.missing_headers()}"
+        notes = diagnostics.advice(text, self.absent_headers, self._source.main)
         if not self._kernels:
-            text += f"\n\n{self._source.main} has no function that is marked __global__."
+            notes.append(f"{self._source.main} has no function that is marked __global__.")
+        text += "\n\n" + "\n".join(notes)
         if not chain:
             return CompileError(text.strip(), refusal.file, refusal.line)
         return CompileError(text.strip(), self._source.path_of(chain[0].file), chain[0].line)
 
-    def missing_headers(self) -> str:
-        places = {
-            name: f"{file}({directive.tokens[0].line})"
-            for file, name, directive in reversed(self._passed_over)
-            if name not in headers.STANDARD
-        }
-        return diagnostics.missing_headers(dict(reversed(places.items())), self._source)
+    @property
+    def absent_headers(self) -> dict[str, str]:
+        """Those that were passed over, each with the place of its first #include."""
+        places: dict[str, str] = {}
+        for file, name, directive in self._passed_over:
+            places.setdefault(name, f"{file}({directive.tokens[0].line})")
+        return places
 
     def concerns_device(self, warning: Message) -> bool:
-        """False also for "never referenced", where the reference may have been in host code."""
-        if re.search(r'function ".*" was declared but never', warning.text):
-            return False
-        return any(
-            (each.body is not None or each.members) and (each in self._needed or _is_marked(each))
-            for each in _at(self.declarations, warning)
-        )
+        """What only host code or Python refers to is not "never referenced"."""
+        around = _at(self.declarations, warning)
+        if "never referenced" in warning.text or "never used" in warning.text:
+            around = [each for each in around if each.body is not None or each.members]
+            around *= ': function "' not in warning.text
+        elif not around:  # in a directive. The prelude may have had a macro of the same name.
+            return "redefin" not in warning.text
+        return any(each in self._needed or _is_marked(each) for each in around)
 
     def _cause(self, error: Message) -> Message | None:
         quoted = " ".join(re.findall(r"""["'](.*?)["']""", error.text.partition("\n")[0]))
@@ -213,6 +214,7 @@ class _HostCode:
         return None
 
     def _host_code_at(self, error: Message) -> Iterator[Declaration]:
+        lacks_headers = bool(self.absent_headers.keys() - headers.STANDARD)
         found = [each for each in _at(self.declarations, error) if each not in self._gone]
         for each in [each for each in found if each not in self._needed] or found:
             methods = [
@@ -222,7 +224,7 @@ class _HostCode:
             ]
             if methods:
                 yield from methods
-            elif not _is_marked(each) or (each not in self._needed and self.missing_headers()):
+            elif not _is_marked(each) or (each not in self._needed and lacks_headers):
                 yield each  # the second kind is, say, a functor for Thrust
 
     def _mentioned_by(self, roots: Iterable[Declaration]) -> set[Declaration]:
