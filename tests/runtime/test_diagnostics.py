@@ -39,6 +39,7 @@ def test_a_pasted_character_is_named(statement, said):
     assert said in str(error) and error.line == 2 and "00E9" not in str(error)
 
 
+@pytest.mark.nvrtc
 @pytest.mark.parametrize("end", ["", "\\n", "\\n\\t"])
 @pytest.mark.parametrize(
     ("place", "wrong", "is_open"),
@@ -86,6 +87,7 @@ def test_a_symbol_gives_its_name_back(name):
     assert list(map(plain_name, launches[0].compiled.entries)).count(name) == 1
 
 
+@pytest.mark.nvrtc
 def test_the_work_goes_on_when_the_cache_is_on_a_full_disk(tmp_path, monkeypatch):
     full, write = [tmp_path], Path.write_bytes
 
@@ -99,11 +101,12 @@ def test_the_work_goes_on_when_the_cache_is_on_a_full_disk(tmp_path, monkeypatch
     compiled = compile_source("__global__ void k() {}")
     assert compiled.cubin_path.read_bytes() == compiled.cubin != b""
     full.append(compiled.cubin_path.parent)
-    with pytest.raises(SetupError, match="No space left.*WARPBOOK_CACHE") as caught:
+    with pytest.raises(SetupError, match=r"No space left.*WARPBOOK_CACHE") as caught:
         cache.fetch("another key", lambda: ({}, b"code"))
     assert str(tmp_path) in str(caught.value)
 
 
+@pytest.mark.nvrtc
 def test_the_headers_come_with_the_compiler_and_not_from_a_toolkit(monkeypatch):
     monkeypatch.setattr("cuda.pathfinder.find_nvidia_header_directory", lambda library: None)
     toolkit.header_folders.cache_clear()
@@ -117,6 +120,7 @@ def test_a_toolkit_of_another_version_is_not_used(tmp_path, monkeypatch):
     assert (toolkit.header_folders(98), toolkit.header_folders(99)) == ((tmp_path,), ())
 
 
+@pytest.mark.nvrtc
 def test_absent_headers_lead_to_the_command_that_installs_them(monkeypatch):
     monkeypatch.setattr(nvrtc, "header_folders", tuple)
     error = refusal("#include <mma.h>\n__global__ void k(half* y) {}")

@@ -27,7 +27,7 @@ PROGRAMS = {
         {KERNEL}
         torch::Tensor run(const torch::Tensor& x) {{
           CHECK(x);
-          AT_DISPATCH_FLOATING_TYPES(x.type(), "k", ([&] {{ k<<<1, 1>>>(x.data_ptr<scalar_t>()); }}));
+          AT_DISPATCH_FLOATING_TYPES(x.type(), "k", ([&] {{ k<<<1, 1>>>(x.data<scalar_t>()); }}));
           return x;
         }}
         PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {{ m.def("run", &run); }}
@@ -80,6 +80,9 @@ PROGRAMS = {
         #include <windows.h>
         void pause(DWORD time) {
         #else
+        #ifndef __linux__
+        #error Unsupported system
+        #endif
         #include <unistd.h>
         void pause(useconds_t time) {
         #endif
@@ -123,10 +126,9 @@ PROGRAMS = {
     "std": """#include <algorithm>
         #include <cmath>
         #include <limits>
-        #include <type_traits>
         using namespace std;
         __global__ void k(float* y) {
-          static_assert(std::is_floating_point<float>::value && std::is_same_v<uint, std::uint32_t>);
+          static_assert(std::is_same_v<uint, std::uint32_t>);
           const float top = std::min(numeric_limits<float>::infinity(), std::sqrt(9.0f));
           *y = top + sqrt(4) + pow(2.0f, 1.0) * min(1, 2);
         }""",
@@ -175,6 +177,14 @@ def test_a_template_that_only_the_host_launches_is_found(load):
         module["main"]
 
 
+@pytest.mark.nvrtc
+def test_type_traits_come_from_cudas_own_library(load):
+    module = load("""#include <type_traits>
+        __global__ void k(float* y) { *y = std::conditional_t<true, int, float>(7.5); }""")
+    assert result(module["k"]) == 7
+
+
+@pytest.mark.nvrtc
 def test_headers_beside_a_program_may_be_mixed_too(load, tmp_path):
     (tmp_path / "helpers.h").write_text(  # cooperative groups has a file of this name
         "#pragma once\n#include <fstream>\nvoid save() { std::ofstream out; }\n#define SIX 6",
@@ -182,7 +192,8 @@ def test_headers_beside_a_program_may_be_mixed_too(load, tmp_path):
     )
     module = load("""#include <helpers.h>
         #include <cooperative_groups.h>
-        __global__ void k(float* y) { *y = SIX + cooperative_groups::this_thread_block().size(); }""")
+        namespace cg = cooperative_groups;
+        __global__ void k(float* y) { *y = SIX + cg::this_thread_block().size(); }""")
     assert result(module["k"]) == 7
 
 

@@ -67,7 +67,7 @@ def is_systems(name: str) -> bool:
 
 def how_to_install(name: str) -> str:
     if backend.current().NAME != "NVRTC":
-        return "Only NVRTC, on Linux and Windows, has it."
+        return "It is one of CUDA's that need NVRTC, which runs on Linux, Windows and Colab."
     if name.startswith("curand"):
         return "Make the random numbers with NumPy, and pass them in an array."
     return "`warpbook doctor` gives the command that installs CUDA's headers."
@@ -95,7 +95,7 @@ def stand_ins(passed_over: Set[str], words: Set[str]) -> str:
         wanted += ["cuComplex.h"] * any(re.match(r"(make_)?cu\w*Complex", each) for each in words)
     if "cub/cub.cuh" in passed_over:
         wanted += [header for name, header in _CUB.items() if name in words]
-    if "CUtensorMap" in words:
+    if any(re.match("CU(tensorMap|texObject|surfObject|deviceptr)", word) for word in words):
         wanted.append("cuda.h")
     if words & {"cudaError_t", "cudaStream_t"}:
         wanted.append("driver_types.h")

@@ -21,6 +21,7 @@ _TOKEN = re.compile(
     |\d(?:'?[\w.])*|\w+|::|<<<|\n|\S""",
     re.VERBOSE,
 )
+_DEVICE = {"__global__", "__device__", "__constant__", "__shared__", "__managed__"}
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _ATTRIBUTES = {"__align__", "alignas", "__attribute__", "__declspec", "__launch_bounds__"}
 
@@ -99,6 +100,11 @@ class Declaration:
     def names(self) -> set[str]:
         """What it declares, as far as the parser can tell."""
         return {_text(node) for node in _declared(self._node)}
+
+    @property
+    def is_marked(self) -> bool:
+        """As device code."""
+        return not _DEVICE.isdisjoint(self.words)
 
     @property
     def is_variable(self) -> bool:
