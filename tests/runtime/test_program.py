@@ -116,7 +116,7 @@ PROGRAMS = {
         template void launch<float>(float*, cudaStream_t);
         auto later = [](float* y) { throw std::runtime_error("no"); };
         }}
-        __global__ void k(float* y) { *y = 7; } int main() { mine::later(0); }""",
+        __global__ void k(float* y) { *y = 7; } int main() { each(4, [] __device__(int) {}); }""",
     "numbers_without_headers": """__global__ void k(float* y) {
           constexpr float lowest = -INFINITY;
           const uint a = INT_MAX >> 29;

@@ -86,8 +86,11 @@ class Declaration:
     @functools.cached_property
     def words(self) -> set[str]:
         """All that it mentions, itself or through macros. `std::x` is a word too."""
+        return self._words(self.tokens)
+
+    def _words(self, tokens: Sequence[Token]) -> set[str]:
         found: set[str] = set()
-        waiting = [self.tokens]
+        waiting = [tokens]
         while waiting:
             texts = [token.text for token in waiting.pop()]
             waiting += [self.macros[each].body for each in {*texts} - found if each in self.macros]
@@ -101,10 +104,10 @@ class Declaration:
         """What it declares, as far as the parser can tell."""
         return {_text(node) for node in _declared(self._node)}
 
-    @property
+    @functools.cached_property
     def is_marked(self) -> bool:
-        """As device code."""
-        return not _DEVICE.isdisjoint(self.words)
+        """As device code. A `__device__` lambda in its body does not mark a function."""
+        return not _DEVICE.isdisjoint(self._words(self.tokens[: self.body]))
 
     @property
     def is_variable(self) -> bool:

@@ -48,6 +48,7 @@ typedef unsigned long long uint64_t, uint_least64_t, u_int64_t, uintptr_t, uintm
 #define INT64_MIN LLONG_MIN
 #define UINT64_MAX ULLONG_MAX
 #define SIZE_MAX ULLONG_MAX
+#define RAND_MAX INT_MAX
 #define INT32_C(value) value
 #define UINT32_C(value) value##U
 #define INT64_C(value) value##LL

@@ -40,7 +40,7 @@ class Program:
         declared = {
             name
             for each in self._outline.declarations
-            if each.body is None and (each.is_marked or not each.words & {"const", "constexpr"})
+            if each.body is None and each.is_marked
             for name in each.names or each.words
         }
         found = self._compiled.variables.items()
