@@ -8,6 +8,8 @@ from warpbook.simulator.calls import Calls
 from warpbook.simulator.faults import Sources
 from warpbook.simulator.memory import GROUP_SCRATCH, GROUP_SCRATCH_BYTES
 from warpbook.simulator.parser import (
+    BEGIN_ASM,
+    END_ASM,
     Declaration,
     Function,
     Module,
@@ -76,6 +78,7 @@ class Assembler:
         self.module, self.variables, self.sources = module, variables, sources
         self.assembly = Assembly()
         self.calls = Calls(self)
+        self.in_asm = False
 
     def emit(
         self,
@@ -88,7 +91,8 @@ class Assembler:
         """Append an instruction. Without a line of its own, it takes the previous one's."""
         code = self.assembly.instructions
         locations = locations or (code[-1].locations if code else ())
-        code.append(Instruction(len(code), opcode, text or opcode, locations, operands, guard))
+        text = text or opcode
+        code.append(Instruction(len(code), opcode, text, locations, operands, guard, self.in_asm))
 
     def place(self, label: Label) -> None:
         """Make `label` point at the next instruction."""
@@ -102,6 +106,9 @@ class Assembler:
         for item, scope, locations in self.declare(function.body, Scope(None, arguments)):
             if isinstance(item, Label):
                 self.place(item)
+                continue
+            if item in (BEGIN_ASM, END_ASM):
+                self.in_asm = item == BEGIN_ASM
                 continue
             try:
                 self.instruction(item, scope, locations + callers, end)
@@ -134,7 +141,7 @@ class Assembler:
             elif text.startswith((".shared", ".local", ".param")):
                 declaration = parse_declaration(text)
                 scope.names[declaration.name] = self.allocate(declaration)
-            elif text and not text.startswith("."):
+            elif text in (BEGIN_ASM, END_ASM) or (text and not text.startswith(".")):
                 items.append((text, scope, locations))
         for label, scope, names in tables:
             label.table = tuple(t for t in map(scope.find, names) if isinstance(t, Label))

@@ -76,6 +76,6 @@ class Budget:
         return LaunchTooLarge(
             f"`{kernel}` on {blocks:,} blocks would take the simulator about {estimate:,.0f} s, "
             f"and the limit is {self.seconds:g} s. Use a smaller problem or a GPU. To go ahead "
-            "anyway, launch inside `with warpbook.simulator.limits(seconds=math.inf):` or set "
+            "anyway, launch inside `with wb.simulator.limits(seconds=float('inf')):` or set "
             "WARPBOOK_MAX_SECONDS=inf."
         )

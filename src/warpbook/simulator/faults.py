@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PureWindowsPath
 
 from warpbook.errors import KernelFault
-from warpbook.simulator.syntax import Dim3, Location, Unsupported
+from warpbook.simulator.syntax import Dim3, Instruction, Location, Unsupported
 
 # The kinds of fault that a launch can be told to ignore.
 CHECKS = (
@@ -62,6 +62,12 @@ class Sources:
         lines = self.texts.get(location.file, "").splitlines()
         return "".join(lines[location.line - 1 : location.line]).strip()
 
+    def asm(self, instruction: Instruction) -> str:
+        """The instruction's text if it is in an `asm` of the user's. CUDA's functions have many."""
+        file = instruction.locations[0].file if instruction.locations else ""
+        is_own = instruction.in_asm and instruction.opcode in self.texts.get(file, "")
+        return instruction.text if is_own else ""
+
     def fault(
         self,
         message: str,
@@ -69,13 +75,17 @@ class Sources:
         block: Dim3 | None = None,
         thread: Dim3 | None = None,
         kind: str | None = None,
+        asm: str = "",
     ) -> KernelFault:
         """The error for `message`, with the line of source quoted under it."""
         file, line = self.blame(locations)
         who = f", block {block}, thread {thread}" if block else ""
         message = f"{self.name([Location(file, line)])}{who}: {message}"
-        if text := self.text(Location(file, line)):
+        text = self.text(Location(file, line))
+        if text and not (asm and locations[0] == (file, line)):  # an asm's line may be its last
             message += f"\n    {text}"
+        if asm:
+            message += f"\n    inside the asm statement: {asm};"
         if len(set(self.own(locations))) > 1:
             message += f"\n    (at {self.name(locations)})"
         return KernelFault(message, file, line, block=block, thread=thread, kind=kind)

@@ -8,6 +8,9 @@ import numpy as np
 
 from warpbook.simulator.syntax import TYPES, DType, Unsupported
 
+# The compiler's comments around an `asm` statement are kept, as directives of our own.
+BEGIN_ASM, END_ASM = ".begin_asm", ".end_asm"
+_ASM_MARKS = {"// begin inline asm": f"{BEGIN_ASM};", "// end inline asm": f"{END_ASM};"}
 _COMMENT_OR_STRING = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _TOP_LEVEL = re.compile(
     r"""\.file\s+(?P<number>\d+)\s+"(?P<file>[^"\n]*)"
@@ -62,7 +65,7 @@ class Module:
 
 def parse_module(ptx: str) -> Module:
     """Find the top-level items of a PTX text."""
-    text = _COMMENT_OR_STRING.sub(lambda match: match[1] or "", ptx)
+    text = _COMMENT_OR_STRING.sub(lambda match: match[1] or _ASM_MARKS.get(match[0], ""), ptx)
     module = Module()
     position = 0
     while item := _TOP_LEVEL.search(text, position):

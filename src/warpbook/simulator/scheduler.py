@@ -4,6 +4,7 @@ Threads that are at the same place form a group, which is a mask. A branch split
 groups that reach the same place merge. The group that is furthest behind always runs next.
 """
 
+from dataclasses import replace
 from functools import reduce
 from typing import NoReturn
 
@@ -17,6 +18,7 @@ from warpbook.simulator.flow import BasicBlock, is_barrier
 from warpbook.simulator.instructions.operands import reader
 from warpbook.simulator.instructions.warp import absent_members
 from warpbook.simulator.kernel import Code, Kernel
+from warpbook.simulator.loops import own_line
 from warpbook.simulator.syntax import TYPES, Array, Instruction
 
 Groups = dict[int, Array]  # a mask of threads for the rank of each basic block that has some
@@ -59,6 +61,7 @@ class Scheduler:
                 batch.block_index(block),
                 batch.thread_index(thread),
                 fault.kind,
+                batch.context.sources.asm(batch.instruction),
             ) from None
 
     def _others_exist(self) -> bool:
@@ -199,14 +202,17 @@ class Scheduler:
         """Blame the outermost loop around this one that still turns: those inside it do end."""
         batch = self.batch
         turning = [
-            block
+            (block.rank, -start)
             for (block, start), when in self.last_turn.items()
             if start <= head and block.rank >= end and 2 * when >= batch.executed
         ]
-        batch.instruction = max(turning, key=lambda block: block.rank).instructions[-1]
+        last, first = max(turning)
+        blocks = self.kernel.code[-first : last + 1]
+        loop = [each for code in blocks for each in code.block.instructions]
+        batch.instruction = replace(loop[-1], locations=own_line(loop, self.kernel.sources))
         raise Fault(
             f"This loop is still running after {batch.executed:,} instructions. Does its "
             "condition ever become false? If the kernel is only long, launch it inside "
-            "`with warpbook.simulator.limits(instructions=...):` with a larger number.",
+            f"`with wb.simulator.limits(instructions={10 * batch.executed:_}):`.",
             batch.first(mask),
         )

@@ -97,6 +97,7 @@ class Instruction:
     locations: tuple[Location, ...]  # its own line, then each line that it was inlined at
     operands: tuple[Operand, ...] = ()
     guard: Register | Not | None = None
+    in_asm: bool = False  # it comes from an `asm` statement
 
     @property
     def name(self) -> str:

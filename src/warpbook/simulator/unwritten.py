@@ -7,7 +7,6 @@ lanes fetch. So each register carries a mark for each thread, arithmetic and shu
 and the fault comes when a marked value is stored, is an address or decides a branch.
 """
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import reduce
@@ -31,7 +30,7 @@ _PADDING, _MOVED, _COMPUTED = (level << _LEVEL_SHIFT for level in (1, 2, 3))
 _MOVES, _PACKS = ("mov", "cvt"), ("prmt", "bfi")
 _GOOD = np.zeros((1, 1), np.int64)
 
-UNSET_LOCAL = (
+_UNSET_LOCAL = (
     "Read of a local array or variable that nothing has set. It does not start as zeros: declare "
     "an array as in `float sums[8] = {};`."
 )
@@ -43,7 +42,6 @@ _UNSET_OPERAND = (
     "This asm statement uses a register that nothing has set. If it reads one of its outputs, bind "
     'that with "+" in place of "=", as in "+r"(sum), and give the variable a value first.'
 )
-_ASM = re.compile(r'\b_*asm_*\b|"[=+]?[a-z]" *\(')  # the keyword, or an operand
 
 
 class _Origin(NamedTuple):
@@ -198,9 +196,8 @@ class UnwrittenValues:
         is_new = (marks != 0) & (marks & _ORIGIN == 0)
         if not is_new.any():
             return marks
-        sources = self.batch.context.sources
-        line = sources.text(sources.own(self.batch.instruction.locations)[0])
-        message = _UNSET_OPERAND if _ASM.search(line) else _UNSET_REGISTER
+        in_asm = self.batch.context.sources.asm(self.batch.instruction)
+        message = _UNSET_OPERAND if in_asm else _UNSET_REGISTER
         origin = self._origin("register", "unset_value", lambda _: message)
         return np.where(is_new, marks | origin, marks)
 
@@ -236,7 +233,7 @@ def _explainer(batch: Batch, place: Place) -> Callable[[int], str]:
             "with `=`, or sum in a variable that starts at 0 and store that."
         )
     if place.space == "local":
-        return lambda _: UNSET_LOCAL
+        return lambda _: _UNSET_LOCAL
     layout = batch.context.shared
     wait = "a wait at an mbarrier" if batch.mbarriers else "a __syncthreads()"
     return lambda address: (

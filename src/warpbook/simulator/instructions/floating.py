@@ -1,12 +1,13 @@
 """Floating-point arithmetic. An `.approx` instruction is computed as exactly as NumPy can."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
 
 from warpbook.simulator.batch import Step
-from warpbook.simulator.instructions.operands import F32, U32, U64, elementwise
+from warpbook.simulator.instructions.operands import F32, S32, U32, U64, elementwise
 from warpbook.simulator.instructions.registry import decodes
 from warpbook.simulator.syntax import TYPES, Array, DType, Instruction
 
@@ -21,7 +22,7 @@ def flush(a: Array) -> Array:
 
 def saturate(a: Array) -> Array:
     """`.sat`: clamp to [0, 1], with NaN as 0."""
-    return np.fmin(np.fmax(a, 0), 1)
+    return np.fmin(np.fmax(a, 0), 1) + 0  # the sum turns -0 into +0
 
 
 def round_to(dtype: DType, exact: Array, mode: str) -> Array:
@@ -91,7 +92,39 @@ def _fma_and_error(a: Array, b: Array, c: Array) -> tuple[Array, Array]:
 def _fma(a: Array, b: Array, c: Array) -> Array:
     if a.itemsize == 8:
         return _fma_and_error(a, b, c)[0]
-    return (a.astype(F64) * b.astype(F64) + c.astype(F64)).astype(a.dtype)
+    product = a.astype(F64) * b.astype(F64)  # exact
+    total = product + c
+    # Rounding twice, first to a double, goes wrong only where that lies halfway between two floats:
+    # its last 29 bits are 100...0, or it is so small that a float has fewer bits.
+    if (total.reshape(-1).view(S32) << 3).min() != -(2**31):
+        with suppress(FloatingPointError), np.errstate(under="raise"):
+            return total.astype(a.dtype)
+    return _to_odd(*_sum_and_error(product, c.astype(F64))).astype(a.dtype)
+
+
+def _to_odd(nearest: Array, error: Array) -> Array:
+    """An inexact result's neighbour whose last bit is 1, which a second rounding cannot spoil."""
+    moves = (np.abs(error) > 0) & (nearest.view(f"u{nearest.itemsize}") & 1 == 0)
+    towards = np.copysign(np.inf, error).astype(nearest.dtype)
+    return np.where(moves, np.nextafter(nearest, towards), nearest)
+
+
+def _bfloat_fma(a: Array, b: Array, c: Array) -> Array:
+    """A float that `to_bfloat` will round as it would the exact result."""
+    total, error = _sum_and_error(a.astype(F64) * b, c.astype(F64))
+    return _to_odd(total.astype(F32), total - total.astype(F32) + error)
+
+
+def _extreme(pick: np.ufunc, signs: np.ufunc) -> Callable[[Array, Array], Array]:
+    """A minimum or maximum for which -0 is less than +0. Equal numbers differ in sign at most."""
+
+    def extreme(a: Array, b: Array) -> Array:
+        result, equal, bits = pick(a, b), a == b, f"u{a.itemsize}"
+        if equal.any():
+            result = np.where(equal, signs(a.view(bits), b.view(bits)).view(a.dtype), result)
+        return np.asarray(result)
+
+    return extreme
 
 
 def _quotient_and_error(a: Array, b: Array) -> tuple[Array, Array]:
@@ -107,8 +140,8 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "mad": _fma,
     "neg": np.negative,
     "abs": np.abs,
-    "min": np.fmin,
-    "max": np.fmax,
+    "min": _extreme(np.fmin, np.bitwise_or),
+    "max": _extreme(np.fmax, np.bitwise_and),
     "copysign": lambda a, b: np.copysign(b, a),
     "rcp": np.reciprocal,
     "sqrt": np.sqrt,
@@ -118,6 +151,10 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "tanh": np.tanh,
     "ex2": np.exp2,
     "lg2": np.log2,
+}
+_KEEPING_NAN = {
+    "min": _extreme(np.minimum, np.bitwise_or),
+    "max": _extreme(np.maximum, np.bitwise_and),
 }
 # The result in float64, and what that lacks.
 _WITH_ERROR: dict[str, Callable[..., tuple[Array, Array]]] = {
@@ -145,7 +182,9 @@ def _function(opcode: str) -> tuple[Callable[..., Array], DType]:
     name, *modifiers, type_name = opcode.split(".")
     plain = _FUNCTIONS[name]
     if "NaN" in modifiers:
-        plain = np.minimum if name == "min" else np.maximum
+        plain = _KEEPING_NAN[name]
+    if name == "fma" and type_name.startswith("bf"):
+        plain = _bfloat_fma
     mode = next((each for each in modifiers if each in DIRECTED), None)
     if TYPES[type_name].kind == "f" and {"rn", "approx", "full", "NaN"}.issuperset(modifiers):
         return plain, TYPES[type_name]
@@ -157,6 +196,9 @@ def _function(opcode: str) -> tuple[Callable[..., Array], DType]:
             wide, error = _WITH_ERROR[name](*(value.astype(F64) for value in values))
             result = wide.astype(values[0].dtype)
             result = _redirect(result, wide - result + error, mode)
+            if mode == "rm" and name in ("add", "sub", "fma", "mad"):  # there, x - x is -0
+                opposite = -plain(-values[0], *values[1:-1], -values[-1])
+                result = np.where(result == 0, opposite, result)
         else:
             result = plain(*values)
         if "sat" in modifiers:
