@@ -6,6 +6,7 @@ once, before the loop, and then no instruction of the loop is on its line.
 
 from collections.abc import Iterator, Sequence
 
+from warpbook import grammar
 from warpbook.simulator.faults import Sources
 from warpbook.simulator.syntax import Instruction, Location
 
@@ -42,15 +43,6 @@ def own_line(loop: Sequence[Instruction], sources: Sources) -> tuple[Location, .
 
 def _loops_around(text: str, line: int) -> Iterator[range]:
     """The lines of each loop statement that holds this line, from the innermost outwards."""
-    import tree_sitter
-    import tree_sitter_cuda
-
-    parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_cuda.language()))
-    nodes, found = [parser.parse(text.encode()).root_node], []
-    while nodes:
-        node = nodes.pop()
-        lines = range(node.start_point[0] + 1, node.end_point[0] + 2)
-        if line in lines:
-            nodes += node.children
-            found += [lines] if node.type in _LOOPS else []
-    return reversed(found)
+    loops = (node for node in grammar.nodes(text) if node.type in _LOOPS)
+    spans = [range(each.start_point[0] + 1, each.end_point[0] + 2) for each in loops]
+    return (lines for lines in reversed(spans) if line in lines)
