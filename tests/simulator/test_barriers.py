@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import warpbook as wb
 from warpbook.errors import KernelFault
 from warpbook.ops.conv1x1 import conv1x1
 from warpbook.ops.conv3x3 import conv3x3
@@ -57,6 +58,13 @@ def run_transpose():
     transpose(1, (32, 32), (normal(32, 32), normal(32, 32), 32, 32))
 
 
+def run_edges(file):
+    edges, image = wb.load(KERNELS / "edges" / file), np.zeros((16, 16), np.uint8)
+    edges["edge_strength"](1, (16, 16), (image, image.copy(), 16, 16))
+    if file == "mended.cu":
+        edges["histogram_shared"](1, 256, (image, np.zeros(256, np.int32), image.size))
+
+
 # Shapes at which every loop with a barrier in it goes round more than once.
 CASES = {
     **{name: partial(run_matmul, name) for name in ("tiled", "tiled_ptx", "register_tiled")},
@@ -70,6 +78,7 @@ CASES = {
     **{name: partial(run_conv3x3, name, c=20) for name in ("three_pass", "fused_simple")},
     "f4x4": partial(run_conv3x3, "f4x4", c=160),
     "transpose": run_transpose,
+    **{name: partial(run_edges, f"{name}.cu") for name in ("program", "mended")},
     "probe": partial(PROBES["sts128"].run, warps=2, passes=1),
     "sparse_nchw": partial(run_sparse, "NCHW"),
     "sparse_nhwc": partial(run_sparse, "NHWC"),
