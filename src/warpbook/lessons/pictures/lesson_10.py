@@ -1,8 +1,9 @@
-"""The bits of a float, what splitting it costs in error, and the floors under a convolution."""
+"""The bits of a float, the error of splitting it, an mma's fragments, and a layer's floors."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
@@ -10,7 +11,11 @@ from warpbook.bench.paper import LAYERS, case_name, layer_shape
 from warpbook.bench.ratios import times
 from warpbook.bench.runs import Run
 from warpbook.ops.tuned.floors import direct_demand, winograd_demand
+from warpbook.runtime.base import Array
 from warpbook.views import style
+
+# For each algorithm, the microseconds that its bytes need and those that its products need.
+Floors = Mapping[str, tuple[float, float]]
 
 
 def formats() -> Figure:
@@ -52,8 +57,43 @@ def error_curves(
     return figure
 
 
+def fragments(holders: Mapping[str, Array], lane: int) -> Figure:
+    """Matrices whose entries are the lanes that hold them, with one lane's entries in colour."""
+    title = "No lane of an mma holds a whole row or column: the warp multiplies as one"
+    note = f"A number is the lane that holds that element. Orange: the fragments of lane {lane}."
+    figure = style.new_figure(title, size=(9, 4.4), note=note)
+    widths = [lanes.shape[1] for lanes in holders.values()]
+    panels = figure.subplots(1, len(holders), width_ratios=widths, squeeze=False)[0]
+    for axes, (name, lanes) in zip(panels, holders.items(), strict=True):
+        mine = (lanes == lane)[..., None]
+        shades = np.where(mine, to_rgba(style.ORANGE, 0.8), to_rgba(style.MUTED, 0.13))
+        axes.pcolormesh(shades, edgecolor="white", linewidth=0.8)
+        for (row, column), holder in np.ndenumerate(lanes):
+            place = (column + 0.5, row + 0.55)
+            axes.text(*place, str(holder), ha="center", va="center", size=7, in_layout=False)
+        rows, columns = lanes.shape
+        axes.set(title=f"{name}: {rows} × {columns}", ylim=(rows, 0))
+        axes.set_axis_off()
+    return figure
+
+
 def floors(run: Run, images: int) -> Figure:
-    """For each layer, what each algorithm's bytes and products would take, and what `auto` took."""
+    """`floor_bars` of the bytes and products that the kernels' own plans count."""
+    bandwidth, rate = run.meta["copy_bytes_per_s"], run.meta["tensor_flops_per_s"]
+
+    def of(layer: str) -> Floors:
+        shape = layer_shape(layer, images)
+        works = {"direct": direct_demand(shape), "F(4×4)": winograd_demand(shape)}
+        return {
+            name: (1e6 * work.bytes / bandwidth, 1e6 * work.tensor_flops / rate)
+            for name, work in works.items()
+        }
+
+    return floor_bars(run, images, {layer: of(layer) for layer in LAYERS})
+
+
+def floor_bars(run: Run, images: int, layers: Mapping[str, Floors]) -> Figure:
+    """The floors of each layer, and what `auto` took there if the run has it."""
     title = "Deeper in the network, Winograd's traffic shrinks and direct's arithmetic does not"
     note = (
         f"{images} images. The bars are computed: bytes at this run's copy rate, as if no cache "
@@ -61,19 +101,18 @@ def floors(run: Run, images: int) -> Figure:
     )
     figure = style.new_figure(title, [run], (9, 3.9), note)
     measured = times(run.timings, "auto", "conv3x3")
-    panels = figure.subplots(1, len(LAYERS), sharey=True)
-    for axes, layer in zip(panels, LAYERS, strict=True):
-        shape = layer_shape(layer, images)
-        works, places = (direct_demand(shape), winograd_demand(shape)), np.arange(2)
-        moving = [1e6 * work.bytes / run.meta["copy_bytes_per_s"] for work in works]
-        multiplying = [1e6 * work.tensor_flops / run.meta["tensor_flops_per_s"] for work in works]
+    panels = figure.subplots(1, len(layers), sharey=True, squeeze=False)[0]
+    for axes, (layer, algorithms) in zip(panels, layers.items(), strict=True):
+        places = np.arange(len(algorithms))
+        moving, multiplying = zip(*algorithms.values(), strict=True)
         axes.bar(places - 0.2, moving, 0.38, color=style.SKY, label="moving the bytes")
         axes.bar(places + 0.2, multiplying, 0.38, color=style.ORANGE, label="multiplying")
-        took = measured.get(case_name(shape), np.nan)
-        axes.axhline(took, color=style.colour("auto"), linestyle="--", label="auto, measured")
-        axes.set_xticks(places, ["direct", "F(4×4)"])
-        axes.set_xlabel(f"{layer}: {shape.c} channels\nof {shape.h} × {shape.w}")
+        axes.set_xticks(places, list(algorithms))
+        axes.set_xlabel(layer)
         axes.grid(axis="y")
+        if layer in LAYERS and (case := case_name(layer_shape(layer, images))) in measured:
+            colour = style.colour("auto")
+            axes.axhline(measured[case], color=colour, linestyle="--", label="auto, measured")
     panels[0].set_ylabel("time (µs)")
     panels[-1].legend(loc="upper right")
     return figure
