@@ -1,6 +1,6 @@
 # conda env create -f environment.yml && conda activate warpbook
 #
-# With no GPU, write `-e .[test]` below and save the download of CuPy and NVIDIA's libraries.
+# With no GPU, write `-e .[nvrtc12,test]` below and save the download of CuPy and NVIDIA's libraries.
 # For CUDA 13, write cuda13 in both lines.
 name: warpbook
 channels:

@@ -47,11 +47,11 @@ def prepare(extras: Sequence[str]) -> str:
         return sys.executable
     try:
         return install([*extras, "cuda12"] if card else extras)
-    except (OSError, subprocess.CalledProcessError) as error:
-        sys.exit(
-            f"Could not set up {VENV}: {error}\n"
-            "The first run needs a network, a folder it can write to, and Python's venv module."
-        )
+    except subprocess.CalledProcessError as error:
+        said = error.output.decode(errors="replace").strip() or error
+        sys.exit(f"Could not set up {VENV}. The installer said:\n{said}")
+    except OSError as error:
+        sys.exit(f"Could not set up {VENV}: {error}")
 
 
 def missing(extras: Sequence[str]) -> list[str]:
@@ -60,9 +60,8 @@ def missing(extras: Sequence[str]) -> list[str]:
     wanted = list(project["dependencies"])
     for extra in extras:
         wanted += project["optional-dependencies"][extra]
-    if sys.platform == "darwin":
-        wanted = [each for each in wanted if "!= 'darwin'" not in each]
-    return [each for each in wanted if not satisfied(each)]
+    elsewhere = "!= 'darwin'" if sys.platform == "darwin" else "== 'darwin'"
+    return [each for each in wanted if elsewhere not in each and not satisfied(each)]
 
 
 def satisfied(requirement: str) -> bool:
@@ -97,11 +96,15 @@ def install(extras: Sequence[str]) -> str:
     if found := shutil.which("uv"):
         uv = [found]
     else:
-        subprocess.check_call([python, "-m", "pip", "install", "--quiet", "uv"])
+        quietly([str(python), "-m", "pip", "install", "--quiet", "uv"])
         uv = [str(python), "-m", "uv"]
-    project = f".[{','.join(extras)}]" if extras else "."
-    command = [*uv, "pip", "install", "-q", "--python", str(python), "-c", LOCK, "-e", project]
-    subprocess.check_call(command, cwd=ROOT)
+    project = f".[{','.join(['nvrtc12', *extras])}]"
+    quietly([*uv, "pip", "install", "-q", "--python", str(python), "-c", LOCK, "-e", project])
     for stamp in stamps:
         stamp.touch()
     return str(python)
+
+
+def quietly(command: Sequence[str]) -> None:
+    """If it fails, the error holds what it printed."""
+    subprocess.check_output(command, stderr=subprocess.STDOUT, cwd=ROOT)

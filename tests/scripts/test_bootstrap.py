@@ -1,7 +1,9 @@
 import importlib.util
 import re
 import shutil
+import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -27,7 +29,7 @@ def bootstrap(tmp_path, monkeypatch):
     monkeypatch.setattr(module.runpy, "run_path", lambda _: {"find_card": lambda: module.card})
     monkeypatch.setattr(module.venv, "create", create)
     monkeypatch.setattr(module.shutil, "which", lambda name: name)
-    monkeypatch.setattr(module.subprocess, "check_call", lambda c, **_: module.installs.append(c))
+    monkeypatch.setattr(module.subprocess, "check_output", lambda c, **_: module.installs.append(c))
     return module
 
 
@@ -41,7 +43,9 @@ def test_too_old_a_version_counts_as_missing(bootstrap):
     assert not bootstrap.satisfied("no-such-package")
 
 
-@pytest.mark.parametrize(("card", "project"), [(None, ".[test]"), ("a card", ".[test,cuda12]")])
+@pytest.mark.parametrize(
+    ("card", "project"), [(None, ".[nvrtc12,test]"), ("a card", ".[nvrtc12,test,cuda12]")]
+)
 def test_gpu_libraries_come_only_with_a_gpu(bootstrap, card, project):
     bootstrap.card, bootstrap.satisfied = card, lambda requirement: False
     assert bootstrap.prepare(["test"]).startswith(str(bootstrap.VENV))
@@ -57,6 +61,25 @@ def test_the_venv_is_reused_until_the_lock_changes(bootstrap):
     (bootstrap.ROOT / bootstrap.LOCK).write_text("numpy==2.0\n")
     bootstrap.install([])
     assert len(bootstrap.installs) == 2
+
+
+def test_a_failed_install_gives_the_installers_own_reason(bootstrap, monkeypatch):
+    def fail(command, **options):
+        raise subprocess.CalledProcessError(1, command, b"some-package has no wheel for win_amd64")
+
+    monkeypatch.setattr(subprocess, "check_output", fail)
+    bootstrap.satisfied = lambda requirement: False
+    with pytest.raises(SystemExit, match=r"has no wheel for win_amd64$"):
+        bootstrap.prepare([])
+    assert not list(bootstrap.VENV.glob("installed-*"))
+
+
+@pytest.mark.parametrize("system", ["linux", "win32", "darwin"])
+def test_each_system_needs_one_compiler(bootstrap, system):
+    bootstrap.sys = SimpleNamespace(platform=system)
+    bootstrap.satisfied = lambda requirement: False
+    wanted = " ".join(bootstrap.missing([]))
+    assert ("ziglang" in wanted) == ("cuda-bindings" not in wanted) == (system == "darwin")
 
 
 def test_the_first_failure_is_the_exit_status(bootstrap, tmp_path):

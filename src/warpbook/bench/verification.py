@@ -9,7 +9,7 @@ from typing import NamedTuple
 from warpbook.bench import experiments
 from warpbook.bench.measure import Progress, WrongResult
 from warpbook.errors import SetupError
-from warpbook.runtime import nvrtc
+from warpbook.runtime import backend
 from warpbook.runtime.devices import checked, device, on_gpu
 
 
@@ -34,9 +34,9 @@ def check_all(progress: Progress = print, only: Iterable[str] | None = None) -> 
 
 
 def can_compile() -> bool:
-    """False, with a line that says why, on a system for which there is no NVRTC."""
+    """False, with a line that says why, where neither NVRTC nor clang is installed."""
     try:
-        nvrtc.version()
+        backend.current()
     except SetupError as error:
         print(f"The kernels are not checked. {error}")
         return False
