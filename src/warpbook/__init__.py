@@ -1,6 +1,7 @@
 """GPU kernels to learn from. They run on an NVIDIA GPU, or without one on a simulator."""
 
 from warpbook.bench.calls import time
+from warpbook.console import spare_stdout as _spare_stdout
 from warpbook.errors import CompileError, CompileWarning, KernelFault
 from warpbook.ops.conv1x1 import conv1x1
 from warpbook.ops.conv3x3 import conv3x3
@@ -29,3 +30,5 @@ __all__ = [
     "trace",
     "wavefronts",
 ]
+
+_spare_stdout()
