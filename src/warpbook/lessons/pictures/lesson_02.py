@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from warpbook.runtime.compiler import Compiled
-from warpbook.runtime.sass import Statement, disassemble
+from warpbook.runtime.sass import Statement, disassemble, stored_note
 from warpbook.views import style
 from warpbook.views.ladder import beside
 from warpbook.views.listing import Listing, Row
@@ -76,13 +76,15 @@ def terms(loop: Sequence[Statement]) -> int:
 def loop_listing(compiled: Compiled, kernel: str) -> Listing:
     loop = main_loop(compiled, kernel)
     heading = f"The main loop of {kernel}, for {compiled.arch}: {terms(loop)} terms a turn"
-    return Listing([Row(heading, "font-weight:bold"), *(Row(each.text) for each in loop)])
+    lines = filter(None, [stored_note(compiled), *(each.text for each in loop)])
+    return Listing([Row(heading, "font-weight:bold"), *map(Row, lines)])
 
 
 def loop_mix(kernels: Mapping[str, Compiled]) -> Figure:
     """The instructions of each kernel's main loop, for each term that it adds."""
     archs = ", ".join(sorted({compiled.arch for compiled in kernels.values()}))
-    note = f"Counted in the SASS for {archs}. These are instructions, not times."
+    stored = max(map(stored_note, kernels.values()))
+    note = f"Counted in the SASS for {archs}. These are instructions, not times. {stored}"
     figure = style.new_figure("What the GPU runs for each term of a sum", (), (8, 3.1), note)
     axes = figure.subplots()
     for place, (kernel, compiled) in enumerate(kernels.items()):

@@ -7,7 +7,7 @@ from warpbook.bench.experiments.conv1x1 import SHAPE
 from warpbook.lessons.pictures.boxes import box
 from warpbook.ops.conv1x1 import ORIGINAL_SPLITS, TEAM, TILE, WARP
 from warpbook.runtime.record import Record
-from warpbook.runtime.sass import disassemble
+from warpbook.runtime.sass import disassemble, stored_note
 from warpbook.views import style
 
 QUAD = 4  # the side of a thread's patch
@@ -95,9 +95,8 @@ def instruction_order(launch: Record) -> Figure:
     kinds = {"LDG": "global loads", "FFMA": "multiply-adds", "BAR": "barrier"}
     places = [[n for n, opcode in enumerate(opcodes) if opcode == kind] for kind in kinds]
     title = "In the machine code, loads are mixed in among the multiply-adds"
-    figure = style.new_figure(
-        title, size=(8.5, 2.2), note=f"The SASS of {launch.kernel} for sm_80."
-    )
+    note = f"The SASS of {launch.kernel} for sm_80. {stored_note(launch.compiled)}"
+    figure = style.new_figure(title, size=(8.5, 2.2), note=note)
     axes = figure.subplots()
     axes.eventplot(places, colors=(style.BLUE, style.ORANGE, style.INK), linelengths=0.7, lw=0.9)
     names = [f"{name} ({len(found)})" for name, found in zip(kinds.values(), places, strict=True)]
