@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import warpbook as wb
+from warpbook.errors import SetupError
+from warpbook.runtime import gpu
 from warpbook.runtime.compiler import compile_source
 
 
@@ -81,6 +83,13 @@ def test_a_struct_of_two_floats_needs_only_a_floats_alignment(load):
         }""")["k"]
     kernel(1, 1, (x := np.arange(5, dtype=np.float32),))
     assert x.tolist() == [0, 1, 2, 1, 2]
+
+
+@pytest.mark.nvrtc
+def test_a_gpu_refuses_clang(monkeypatch):
+    monkeypatch.setattr(gpu, "import_cupy", lambda: None)
+    with pytest.raises(SetupError, match="only for the simulator"):
+        gpu.Gpu(0)
 
 
 def test_a_header_that_only_nvrtc_has_says_so(load):

@@ -6,7 +6,7 @@ from collections.abc import Sequence, Set
 from typing import Any
 
 from warpbook.errors import KernelFault, SetupError
-from warpbook.runtime import nvrtc, transfers
+from warpbook.runtime import backend, nvrtc, transfers
 from warpbook.runtime.base import Array, Device, Dim3, Start
 from warpbook.runtime.compiler import Compiled
 from warpbook.runtime.driver import find_card
@@ -38,6 +38,11 @@ class Gpu(Device):
     def __init__(self, index: int) -> None:
         self.xp = import_cupy()
         nvrtc.version_for(find_card(index))
+        if backend.current().NAME != nvrtc.NAME:
+            raise SetupError(
+                "WARPBOOK_COMPILER is clang, which compiles only for the simulator. Unset it, or "
+                "set WARPBOOK_DEVICE=simulator."
+            )
         self.index = index
         card = self.xp.cuda.Device(index)
         self.capability = int(card.compute_capability)
