@@ -25,6 +25,7 @@ def refusal(text):
     return caught.value
 
 
+@pytest.mark.nvrtc
 @pytest.mark.parametrize(
     ("statement", "said"),
     [

@@ -18,6 +18,7 @@ PROGRAMS = {
         {KERNEL}
         vector<float> y(4);
         static float big[1 << 28];
+        __host__ __device__ void quit() {{ exit(1); }}
         __host__ void show() {{ cout << "}}" << '{{' << R"(
         #endif }})" << 1'000; }}
         int main() {{ k<<<1, 1>>>(nullptr); show(); }}""",
@@ -100,7 +101,10 @@ PROGRAMS = {
         }
         #endif""",
     "macros": """#include <stdlib.h>
-        #include <gtest/gtest.h>
+        #define TESTS <gtest/gtest.h>
+        #include TESTS
+        #define M_PI 3.14
+        #pragma comment(lib, "gtest")
         #define MAIN int main() { exit(0); }
         #define BOTH(name, value) \\
           __global__ void name(float* y) { *y = value; } \\
@@ -120,7 +124,7 @@ PROGRAMS = {
     "numbers_without_headers": """__global__ void k(float* y) {
           constexpr float lowest = -INFINITY;
           const uint a = INT_MAX >> 29;
-          register int32_t b = M_PI;
+          register int32_t b = int(M_PI);
           *y = fmaxf(lowest, a + b) + (FLT_MAX > 3e38f) + (uint8_t(256) != isnan(NAN) - 1);
         }""",
     "std": """#include <algorithm>

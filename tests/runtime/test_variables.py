@@ -15,13 +15,13 @@ SOURCE = """
 #include <cuda_fp16.h>
 constexpr int TAPS = 3;
 struct Line { float slope; int start; };
-__constant__ float taps[TAPS];
+static __constant__ float taps[TAPS];
 __device__ int calls;
 __constant__ short grid[2][3] = {{1, 2, 3}, {4, 5, 6}};
-namespace mine { static __device__ float2 points[2]; }
+namespace mine { __device__ float2 points[2]; }
 __constant__ half gain;
 __constant__ Line line;
-__device__ const int fixed[2] = {7, 8};
+__constant__ const int fixed[2] = {7, 8};
 __device__ int* counter = &calls;
 
 template <int Scale>

@@ -64,7 +64,9 @@ def demangled(text: str) -> str:
 
 def advice(error: str, passed_over: Mapping[str, str], main: str) -> list[str]:
     """What may lie behind an error in device code, given where each absent header is included."""
-    if re.search(r"device-side kernel launch|\"cuda[A-Z]\w+\" is undefined", error):
+    if re.search(
+        r"device-side kernel launch|kernel launch from|\"cuda[A-Z]\w+\" is undefined", error
+    ):
         return [
             "Device code here can neither launch a kernel nor call CUDA's runtime. "
             "Launch each kernel from Python."

@@ -28,6 +28,12 @@ _FOR_DEVICES = re.compile(
 _LIBRARIES = re.compile(
     r"(cublas|cudnn|cusparse|cusolver|cufft|curand\.h|nccl|thrust/|torch/|ATen/|c10/).*"
 )
+# The headers that each of those libraries brings along, and the words that call for them.
+_WITH_LIBRARIES = {
+    "cuda_fp16.h": re.compile(r"_*half|__float2half"),
+    "cuda_bf16.h": re.compile(r".*bfloat16"),
+    "cuComplex.h": re.compile(r"(make_)?cu\w*Complex"),
+}
 _CUB = {
     f"{level.title()}{job.title().replace('_', '')}": f"cub/{level}/{level}_{job}.cuh"
     for level in ("block", "warp")
@@ -89,10 +95,8 @@ def stand_ins(passed_over: Set[str], words: Set[str]) -> str:
     CUDA's headers take up to a second each, so only those that the words call for are included.
     """
     wanted = []
-    if any(map(_LIBRARIES.fullmatch, passed_over)):  # each of them brings these types along
-        wanted += ["cuda_fp16.h"] * any(re.match(r"_*half|__float2half", word) for word in words)
-        wanted += ["cuda_bf16.h"] * any("bfloat16" in word for word in words)
-        wanted += ["cuComplex.h"] * any(re.match(r"(make_)?cu\w*Complex", each) for each in words)
+    if any(map(is_library, passed_over)):
+        wanted += [name for name, used in _WITH_LIBRARIES.items() if any(map(used.match, words))]
     if "cub/cub.cuh" in passed_over:
         wanted += [header for name, header in _CUB.items() if name in words]
     if any(re.match("CU(tensorMap|texObject|surfObject|deviceptr)", word) for word in words):

@@ -29,12 +29,12 @@ class HostCode:
             outline.macro(each) for _, each in self._directives("define") if each.tokens[2:]
         )
         self.declarations: list[Declaration] = []
-        self._balanced = (
-            True  # with a brace too many, the end of a kernel would look like host code
-        )
+        # With a brace too many, the end of a kernel would look like host code.
+        self._balanced = True
         for file, parts in self._scanned.items():
             tokens = [each for each in parts if isinstance(each, Token)]
-            self._balanced &= sum((each.text == "{") - (each.text == "}") for each in tokens) == 0
+            texts = [each.text for each in tokens]
+            self._balanced &= texts.count("{") == texts.count("}")
             self.declarations += outline.declarations(file, tokens, self._macros)
         self._kernels = [each for each in self.declarations if "__global__" in each.words]
         self._needed = self._mentioned_by(self._kernels)
@@ -102,10 +102,11 @@ class HostCode:
         """What only host code or Python refers to is not "never referenced"."""
         around = _at(self.declarations, warning)
         if "never referenced" in warning.text or "never used" in warning.text:
+            if ': function "' in warning.text:
+                return False
             around = [each for each in around if each.body is not None or each.members]
-            around *= ': function "' not in warning.text
-        elif not around:  # in a directive. The prelude may have had a macro of the same name.
-            return "redefin" not in warning.text
+        elif not around:  # in a directive: perhaps the host's #pragma, or the prelude's macro again
+            return "pragma" not in warning.text and not _redefines_prelude(warning)
         return any(each in self._needed or each.is_marked for each in around)
 
     def _cause(self, error: Message) -> Message | None:
@@ -128,8 +129,10 @@ class HostCode:
             ]
             if methods:
                 yield from methods
-            elif not each.is_marked or (each not in self._needed and lacks_headers):
-                yield each  # the second kind is, say, a functor for Thrust
+            elif not each.is_marked:
+                yield each
+            elif each not in self._needed and (lacks_headers or "__host__" in each.words):
+                yield each  # such as a functor for Thrust
 
     def _mentioned_by(self, roots: Iterable[Declaration]) -> set[Declaration]:
         """The roots, and all whose names they lead to."""
@@ -159,6 +162,8 @@ class HostCode:
     def _host_includes(self) -> Iterator[tuple[str, str, Directive]]:
         for file, directive in self._directives("include"):
             name = "".join(token.text for token in directive.tokens[2:])
+            if name in self._macros:
+                name = "".join(token.text for token in self._macros[name].body)
             line = directive.tokens[0].line
             is_inside = any(each.file == file and line in each.lines for each in self._needed)
             if name.startswith("<") and not is_inside:
@@ -187,6 +192,13 @@ class HostCode:
         for place, directive in self._directives("pragma", "include"):
             if place == file and tokens[0].start < directive.tokens[0].start < tokens[-1].start:
                 _erase(texts[file], directive.tokens)
+
+
+def _redefines_prelude(warning: Message) -> bool:
+    name = re.search(r"""["'](\w+)["']""", warning.text)
+    if name is None or "redefin" not in warning.text:
+        return False
+    return f"#define {name[1]} " in headers.prelude()
 
 
 def _is_host_method(member: Declaration) -> bool:
@@ -225,11 +237,8 @@ def _live_parts(
             if isinstance(part, Directive):
                 written = text[part.tokens[0].start : part.tokens[-1].end]
                 is_ours = part.word == "include" and part.tokens[-1].text[1:-1] in source.resolved
-                if (
-                    is_ours
-                    or part.word in (*_BRANCHES, "define", "undef")
-                    or "once" in written.split()[-1:]
-                ):
+                is_once = part.word == "pragma" and part.tokens[-1].text == "once"
+                if is_ours or is_once or part.word in (*_BRANCHES, "define", "undef"):
                     lines.append(written)
                 if part.word in _BRANCHES:
                     lines.append(f"#warning branch_{len(branches)}")

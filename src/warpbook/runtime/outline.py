@@ -11,8 +11,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from warpbook import grammar
+
 if TYPE_CHECKING:
-    from tree_sitter import Node, Parser
+    from tree_sitter import Node
 
 _TOKEN = re.compile(
     r"""(?P<comment>//(?:\\\n|.)*|/\*(?s:.*?)\*/)|(?P<splice>\\[ \t]*\n)
@@ -117,11 +119,10 @@ class Declaration:
     @property
     def head(self) -> str:
         """Its text as far as a function's body."""
-        tokens = self.tokens[: self.body]
-        gaps = (" " * (after.start > before.end) for before, after in itertools.pairwise(tokens))
-        return tokens[0].text + "".join(
-            gap + each.text for gap, each in zip(gaps, tokens[1:], strict=True)
-        )
+        text = self.tokens[0].text
+        for before, token in itertools.pairwise(self.tokens[: self.body]):
+            text += f" {token.text}" if token.start > before.end else token.text
+        return text
 
     @functools.cached_property
     def _node(self) -> "Node":
@@ -137,7 +138,7 @@ class Declaration:
             elif not is_attribute and not re.fullmatch(r"__[a-z_]+__|__restrict", text):
                 kept.append(text)
         source = " ".join(kept) + ("" if self.body is None else " {}")
-        node = _parser().parse(source.encode()).root_node
+        node = grammar.parser().parse(source.encode()).root_node
         while node.named_children and node.type in _WRAPPERS:
             node = node.named_children[0 if node.type == "translation_unit" else -1]
         return node
@@ -208,8 +209,9 @@ def _after_group(tokens: Sequence[Token], place: int) -> int:
     if place >= len(tokens) or tokens[place].text not in _CLOSERS:
         return place
     opener, depth = tokens[place].text, 0
+    steps = {opener: 1, _CLOSERS[opener]: -1}
     for index in range(place, len(tokens)):
-        depth += (tokens[index].text == opener) - (tokens[index].text == _CLOSERS[opener])
+        depth += steps.get(tokens[index].text, 0)
         if depth == 0:
             return index + 1
     return len(tokens)
@@ -218,7 +220,7 @@ def _after_group(tokens: Sequence[Token], place: int) -> int:
 def _without_template(head: list[str]) -> list[str]:
     depth = 0
     for index, text in enumerate(head if head[:1] == ["template"] else ()):
-        depth += (text == "<") - (text == ">")
+        depth += {"<": 1, ">": -1}.get(text, 0)
         if text == ">" and depth == 0:
             return head[index + 1 :]
     return head
@@ -238,14 +240,6 @@ def _is_function(head: list[str]) -> bool:
 def _only_marks(known: Macro) -> bool:
     """Whether a macro is like `#define HD __host__ __device__`."""
     return not known.body or bool(re.fullmatch(r"__\w+__|inline|static", known.body[0].text))
-
-
-@functools.cache
-def _parser() -> "Parser":
-    import tree_sitter
-    import tree_sitter_cuda
-
-    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_cuda.language()))
 
 
 def _declared(node: "Node") -> Iterator["Node"]:

@@ -88,10 +88,12 @@ typedef unsigned long long uint64_t, uint_least64_t, u_int64_t, uintptr_t, uintm
 #ifndef offsetof
 #define offsetof(type, member) ((size_t)&((type*)0)->member)
 #endif
-#if !defined(CUDART_VERSION) && defined(__CUDACC_VER_MAJOR__)
+#ifdef __CUDACC_VER_MAJOR__
 #define CUDART_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
-#define CUDA_VERSION CUDART_VERSION
+#else
+#define CUDART_VERSION 12000
 #endif
+#define CUDA_VERSION CUDART_VERSION
 
 namespace std {
 

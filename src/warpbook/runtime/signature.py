@@ -64,7 +64,8 @@ def layout(unit: Sources, name: str, arch: str, nbytes: int) -> Layout:
         return Layout(np.dtype(np.uint64), tuple(shape), reason)
     dtype = _dtype(chr(kind), size)
     dtype = np.dtype(f"V{element}") if dtype is None else dtype
-    shape += [element // dtype.itemsize] * (element > dtype.itemsize)
+    if element > dtype.itemsize:
+        shape.append(element // dtype.itemsize)
     return Layout(dtype, tuple(shape), "it is const" if is_const else "")
 
 

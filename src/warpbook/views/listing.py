@@ -24,7 +24,8 @@ _FAINT = "opacity:.7"
 _TITLE = "font-weight:bold"
 _BOX = (
     "font-family:var(--jp-code-font-family,monospace);font-size:12px;line-height:1.4;margin:0;"
-    "white-space:pre;overflow-x:auto;color:inherit;background:none"
+    "white-space:pre;word-break:normal;overflow-wrap:normal;overflow-x:auto;"
+    "color:inherit;background:none"
 )
 
 

@@ -13,9 +13,8 @@ import numpy as np
 from warpbook.runtime import interop
 from warpbook.runtime.base import Array
 
-MAX_FILE_BYTES = (
-    256 * 2**20
-)  # of an .npy, of all that an .npz unpacks to, or of a matrix made dense
+# The size of an .npy, of all that an .npz unpacks to, or of a matrix made dense.
+MAX_FILE_BYTES = 256 * 2**20
 
 _SAVE = 'np.savez("weights.npz", **{name: each.float().numpy() for name, each in state.items()})'
 _PYTORCH = ("a PyTorch checkpoint", 'torch.load(path, map_location="cpu", weights_only=True)')
