@@ -111,8 +111,8 @@ class Batch:
             raise Fault(message, self.first(where), kind)
 
     def block_index(self, block: int) -> Dim3:
-        """`blockIdx` of one of the batch's blocks."""
-        return _unravel(self.blocks[block], self.context.launch.grid)
+        """`blockIdx` of a block, numbered through the grid."""
+        return _unravel(block, self.context.launch.grid)
 
     def thread_index(self, thread: int) -> Dim3:
         """`threadIdx` of a thread."""

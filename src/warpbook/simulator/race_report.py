@@ -28,9 +28,11 @@ class _Pair:
 
     def other(self, verb: str = "") -> str:
         batch = self.batch
-        block = batch.block_index(self.block - batch.blocks.start)
-        parts = [f"thread {batch.thread_index(self.thread)}", f"of block {block}" * self.is_foreign]
-        return " ".join(filter(None, [*parts, verb, "at", self.line(self.instruction)]))
+        block = batch.block_index(self.block)
+        who = f"thread {batch.thread_index(self.thread)}"
+        if self.is_foreign:
+            who += f" of block {block}"
+        return " ".join(filter(None, [who, verb, "at", self.line(self.instruction)]))
 
     def line(self, instruction: Instruction) -> str:
         return self.batch.context.sources.name(instruction.locations)
@@ -44,11 +46,11 @@ def race(words: Words, does: str, did: str, earlier: Earlier, aliases: Sequence[
     )
     kind = " after ".join("read" if each == "read" else "write" for each in (does, did))
     verb = "overwrites" if does == "write" and did != "read" else f"{does}s"
-    overlap = f" {' and '.join(aliases)} overlap in memory." * (len(aliases) > 1)
+    overlap = f" {' and '.join(aliases)} overlap in memory." if len(aliases) > 1 else ""
+    unparted = "" if pair.is_foreign else ", with no barrier between them"
     return Fault(
         f"{words.place.space.capitalize()}-memory race ({kind}): this thread {verb} {pair.where}, "
-        f"which {pair.other(_PAST[did])}{', with no barrier between them' * (not pair.is_foreign)}."
-        f"{overlap} {_advice(words, pair, does, did)}",
+        f"which {pair.other(_PAST[did])}{unparted}.{overlap} {_advice(words, pair, does, did)}",
         pair.lane,
         f"{words.place.space}_race",
     )

@@ -58,7 +58,7 @@ class Scheduler:
             raise batch.context.sources.fault(
                 str(fault),
                 batch.instruction.locations,
-                batch.block_index(block),
+                batch.block_index(batch.blocks[block]),
                 batch.thread_index(thread),
                 fault.kind,
                 batch.context.sources.asm(batch.instruction),
