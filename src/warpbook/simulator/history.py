@@ -33,6 +33,7 @@ class History:
         self.word = WIDEST_WORD  # bytes; shrinks when the kernel first makes a narrower access
         self.rows, self.length = 1, -(-size // self.word)
         self.records: dict[str, list[Array]] = {}
+        self.reach: dict[str, int] = {}  # for each kind, the words from here on have no records
 
     def fit(self, rows: int, width: int) -> None:
         """Make room for an access of this width, in which this many blocks differ."""
@@ -40,10 +41,13 @@ class History:
         if parts > 1 or copies > 1:
             self.word //= parts
             self.rows, self.length = self.rows * copies, self.length * parts
+            self.reach = dict.fromkeys(self.reach, self.rows * self.length)
             for arrays in self.records.values():
                 arrays[:] = [each.repeat(parts, axis=1).repeat(copies, axis=0) for each in arrays]
 
-    def of(self, kind: str) -> list[Array]:
+    def of(self, kind: str, stop: int) -> list[Array]:
+        """The arrays of one kind, for new records of words before `stop`."""
+        self.reach[kind] = max(self.reach.get(kind, 0), stop)
         if kind not in self.records:
             self.records[kind] = [np.zeros((self.rows, self.length), np.int64)]
         return self.records[kind]
@@ -83,6 +87,13 @@ class Words:
         self.index = self._select(index)
         if self.count > 1:
             self.index = (self.index[:, None] + np.arange(self.count)).ravel()
+        # Most often the words rise from lane to lane, so no two lanes meet, and a slice holds them.
+        self.rises = len(self.index) > 0 and bool((self.index[1:] > self.index[:-1]).all())
+        self.start, self.stop = 0, history.rows * history.length
+        if self.rises:
+            self.start, self.stop = int(self.index[0]), int(self.index[-1]) + 1
+        is_slice = self.rises and self.stop - self.start == len(self.index)
+        self._at = slice(self.start, self.stop) if is_slice else self.index
         self.stamp = self._each_word(threads) | order.tick()
         self._earlier: dict[str, list[Earlier]] = {}
 
@@ -128,7 +139,9 @@ class Words:
     def earlier(self, kind: str) -> list[Earlier]:
         """The highest thread's accesses of one kind, and perhaps the lowest's."""
         if kind not in self._earlier:
-            found = (each.take(self.index) for each in self.history.records.get(kind, ()))
+            is_reached = self.start < self.history.reach.get(kind, 0)
+            arrays = self.history.records[kind] if is_reached else ()
+            found = (each.reshape(-1)[self._at] for each in arrays)
             self._earlier[kind] = [Earlier(each, self._unordered(each)) for each in found]
         return self._earlier[kind]
 
@@ -137,43 +150,49 @@ class Words:
         if self.place.space == "shared":
             other, time = records >> TIME_BITS, records & TIME_MASK
             return order.unordered(self.block, self.thread, other, time)
-        others: Array = records != 0
-        if others.any():
-            others &= records ^ self.stamp > TIME_MASK
-        if not others.any():  # as in most kernels, where each element has one owner
-            return others
-        (block, other), time = self.author(records), records & TIME_MASK
+        unordered: Array = records ^ self.stamp > TIME_MASK
+        if not unordered.any() or not (unordered := unordered & (records != 0)).any():
+            return unordered  # as in most kernels, where each element has one owner
+        other, time = (records >> TIME_BITS) - self._first_of_block, records & TIME_MASK
+        foreign = other.view(np.uint64) >= self.shape[1]
+        if not (foreign & unordered).any():
+            return unordered & order.unordered(self.block, self.thread, other * ~foreign, time)
+        block, other = self.author(records)
         return np.where(
-            block == self.block + order.batch.blocks.start,
-            order.unordered(self.block, self.thread, other, time),
+            foreign,
             order.unordered_across(self.block, self.thread, block, other, time),
+            order.unordered(self.block, self.thread, other, time),
         )
+
+    @cached_property
+    def _first_of_block(self) -> Array:
+        return (self.stamp >> TIME_BITS) - self.thread
 
     def add(self, kind: str) -> bool:
         """Record this access. It replaces those that are ordered before it, and joins the rest.
 
-        False if no word has ever had two threads at once, so that no two lanes can have collided.
+        False if each word is left with one thread, so that no two lanes can have collided.
         """
         earlier = self.earlier(kind)
         del self._earlier[kind]
-        arrays = self.history.of(kind)
+        arrays = self.history.of(kind, self.stop)
+        if not any(each.racing.any() for each in earlier):
+            for records in arrays:
+                records.reshape(-1)[self._at] = self.stamp
+            if self.rises or (arrays[0].take(self.index) == self.stamp).all():
+                return False
+            earlier = []
         if len(arrays) == 1:
-            if not any(each.racing.any() for each in earlier):
-                arrays[0].reshape(-1)[self.index] = self.stamp
-                if (arrays[0].take(self.index) == self.stamp).all():
-                    return False
-                earlier = []
             arrays.append(arrays[0].copy())
         for i, extreme in enumerate((np.maximum, np.minimum)):
             records = arrays[i].reshape(-1)
-            if earlier:
-                replaced = ~earlier[i % len(earlier)].racing
-                records[self.index[replaced]] = self.stamp[replaced]
+            if earlier and not (racing := earlier[i % len(earlier)].racing).all():
+                records[self.index[~racing]] = self.stamp[~racing]
             extreme.at(records, self.index, self.stamp)
         return True
 
     def put(self, kind: str, records: Array | int) -> None:
-        self.history.of(kind)[0].reshape(-1)[self.index] = records
+        self.history.of(kind, self.stop)[0].reshape(-1)[self._at] = records
 
     def differ(self, one: list[Array], other: list[Array]) -> Array:
         """For each word, whether two sets of values for the lanes differ in it."""

@@ -114,7 +114,7 @@ class Order:
 
     def learn(self, mask: Array, known: Array) -> None:
         """The threads in `mask` have waited for the signals of threads that knew this."""
-        news = (mask[..., None] * known[:, None, :]).astype(np.int32)
+        news = mask[..., None] * same_rows(known).astype(np.int32)[:, None, :]
         if news.any():
             self.learnt = same_rows(news if self.learnt is None else np.maximum(self.learnt, news))
 
