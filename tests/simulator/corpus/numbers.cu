@@ -99,6 +99,19 @@ KERNEL(exact_doubles) {
   out << (a <= b) << isfinite(a) << fmin(a, b);
 }
 
+// The signs of zeros, and sums that lie just beside the middle between two floats.
+KERNEL(float_edges) {
+  BEGIN;
+  const double x = reals[id], y = reals[THREADS + id];
+  const float a = x, b = y;
+  out << bits(fminf(a, b)) << bits(fmaxf(a, b)) << bits(fmin(x, y)) << bits(fmax(x, y));
+  out << bits(__fadd_rd(a, b)) << bits(__fsub_rd(a, b)) << bits(__fmaf_rd(a, b, -a));
+  const float odd = 1 + (2 * id + 1) * 0x1p-12f, nudge = (id % 3 - 1) * 0x1p-80f;
+  out << bits(fmaf(odd, odd, nudge)) << bits(fmaf(-odd, odd, nudge));
+  const float step = id * 0x1p-98f;
+  out << bits(fmaf(0x1p-75f + step, 0x1p-75f - step, __int_as_float(0x400000 + id)));  // subnormal
+}
+
 KERNEL(conversions) {
   BEGIN;
   const double d = reals[id] * reals[THREADS + id];

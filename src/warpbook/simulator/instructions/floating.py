@@ -1,7 +1,6 @@
 """Floating-point arithmetic. An `.approx` instruction is computed as exactly as NumPy can."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -92,14 +91,22 @@ def _fma_and_error(a: Array, b: Array, c: Array) -> tuple[Array, Array]:
 def _fma(a: Array, b: Array, c: Array) -> Array:
     if a.itemsize == 8:
         return _fma_and_error(a, b, c)[0]
-    product = a.astype(F64) * b.astype(F64)  # exact
+    product, c = a.astype(F64) * b.astype(F64), c.astype(F64)  # exact
     total = product + c
-    # Rounding twice, first to a double, goes wrong only where that lies halfway between two floats:
+    # Rounding twice goes wrong only where the double is inexact, and halfway between two floats:
     # its last 29 bits are 100...0, or it is so small that a float has fewer bits.
-    if (total.reshape(-1).view(S32) << 3).min() != -(2**31):
-        with suppress(FloatingPointError), np.errstate(under="raise"):
-            return total.astype(a.dtype)
-    return _to_odd(*_sum_and_error(product, c.astype(F64))).astype(a.dtype)
+    tails = total.ravel().view(S32) << 3
+    if tails[tails.argmin()] != -(2**31) or ((total - c == product) & (total - product == c)).all():
+        try:
+            return _narrow(total, a.dtype)
+        except FloatingPointError:
+            pass
+    return _to_odd(*_sum_and_error(product, c)).astype(a.dtype)
+
+
+@np.errstate(under="raise")
+def _narrow(wide: Array, dtype: DType) -> Array:
+    return wide.astype(dtype)
 
 
 def _to_odd(nearest: Array, error: Array) -> Array:
