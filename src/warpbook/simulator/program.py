@@ -9,6 +9,7 @@ from contextvars import ContextVar
 
 import numpy as np
 
+from warpbook.names import plain_name
 from warpbook.simulator import memory, pointers
 from warpbook.simulator.batch import Batch, Context
 from warpbook.simulator.budget import Budget
@@ -60,7 +61,7 @@ class Program:
         for window, each in enumerate(variables, memory.FIRST_ARRAY_WINDOW):
             base, data = window_base(window), np.zeros(each.size, np.uint8)
             self._symbols[each.name] = Symbol(each.name, each.space, each.size, each.align, base)
-            self._regions[window] = Region(f"`{each.name}`", each.space, base, data)
+            self._regions[window] = Region(f"`{plain_name(each.name)}`", each.space, base, data)
         for each in variables:
             self._initialise(each)
 
@@ -202,7 +203,7 @@ def _run(kernel: Kernel, context: Context) -> None:
         batch.races = batch.unset = batch.products = None
         batch.mbarriers.clear()
         if context.memory.journal is not None:
-            if refusal := budget.refusal(context.launch.kernel, size, blocks):
+            if refusal := budget.refusal(plain_name(context.launch.kernel), size, blocks):
                 context.memory.journal.undo()
                 raise refusal
             context.memory.journal = None

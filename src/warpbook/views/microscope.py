@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from warpbook.names import plain_name
 from warpbook.runtime import tracing
 from warpbook.runtime.lines import Line, short_name
 from warpbook.runtime.record import Record, WarpAccess
@@ -115,7 +116,7 @@ class TracedLaunch(Record):
                 statements.append(Statement(labels[each.index], ()))
             statements.append(Statement(" ".join(each.text.split()), each.locations))
         used = listing.describe(self.compiled, self.kernel, math.prod(self.block), self.shared_mem)
-        heading = [f"PTX of {self.kernel}", used]
+        heading = [f"PTX of {plain_name(self.kernel)}", used]
         return listing.code(heading, statements, self.compiled.sources, line, file, only, limit)
 
     def sass(self, line: Line | None = None, file: str | None = None, **choice: Any) -> Listing:
@@ -152,7 +153,7 @@ class TracedLaunch(Record):
 
     def _title(self) -> str:
         stopped = "" if self.finished else ", stopped before its end"
-        return f"{self.kernel}, grid {self.grid}, block {self.block}{stopped}"
+        return f"{plain_name(self.kernel)}, grid {self.grid}, block {self.block}{stopped}"
 
 
 def _weight(counts: Counts) -> int:
