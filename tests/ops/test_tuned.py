@@ -54,6 +54,8 @@ def convolve(request):
     name, planner = request.param
 
     def run(x, w, data_format="NCHW"):
+        if (name, planner) == ("simulator", plan_wgmma) and data_format != "NCHW":
+            pytest.skip("only the transforms see the format, and plan_mma runs the same ones")
         shape = ConvShape(*x.shape, len(w))
         plan = planner(shape, data_format)
         x = device.adopt(reorder(x, "NCHW", data_format).copy())

@@ -117,7 +117,7 @@ def test_each_wait_and_barrier_is_missed_when_removed(path, removed, blamed, wor
     _, launch = run_on_one_multiprocessor(path)
     unit = sources.read_file(path)
     without = {
-        name: text.replace(removed, "//" * ("//" in removed))
+        name: text.replace(removed, "//" if "//" in removed else "")
         for name, text in unit.resolved.items()
     }
     compiled = compile_unit(replace(unit, resolved=without), "sm_90a", DEFINES[path])

@@ -133,7 +133,7 @@ def test_every_barrier_is_missed_when_removed(case):
         place: fault_without(spans, launch)
         for launch in capture(case)
         for place, spans in barriers_by_source(launch.compiled.ptx).items()
-        if not is_in_another_kernel(spans[0], launch)
+        if not all(is_in_another_kernel(span, launch) for span in spans)
     }
     assert verdicts
     assert not {
@@ -142,7 +142,7 @@ def test_every_barrier_is_missed_when_removed(case):
 
 
 def test_the_cases_reach_every_barrier_under_kernels():
-    """So a new kernel cannot be forgotten. Those that use hopper.cuh run only on a GPU."""
+    """So a new kernel cannot be forgotten. Those that use hopper.cuh are in test_tuned_hopper."""
     written = {}
     for path in KERNELS.rglob("*.cu"):
         texts = sources.read_file(path).written
