@@ -15,7 +15,7 @@ from warpbook.views import style
     [
         ("", "wrong_result", "256 never written"),
         ("if (i < n) out[i] = 0.0f / 0.0f;", "wrong_result", "out[0] is nan"),
-        ("if (i < n) out[i] += a[i] + b[i];", "wrong_result", "out[0]"),
+        ("if (i < n) out[i] += a[i] + b[i];", "fault", "`out` was read before it was set"),
         ("if (i < n) out[i] = (a[i] + b[i]) * (i == 7 ? 1.01f : 1);", "wrong_result", "out[7] is"),
         ("if (i < n) out[n - 1 - i] = a[i] + b[i];", "wrong_result", "in the wrong places"),
         ("if (i < n) out[i] = ((float*)a)[i] += b[i];", "wrong_result", "changed its input a"),

@@ -1,5 +1,6 @@
 """For every exercise: the solution passes, and the starter and each wrong answer fail."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -16,6 +17,8 @@ WRONG = [
     for name, mistakes in tomllib.loads(file.read_text(encoding="utf-8")).items()
     for answer in mistakes
 ]
+CLEARED_SUM = re.compile(r"((?:unsigned|int|float) sums?(?:\[\w+\])*) = (?:0|0\.0f|\{\});")
+WITH_A_SUM = [each for each in EXERCISES if CLEARED_SUM.search(each.solution.read_text("utf-8"))]
 each_exercise = pytest.mark.parametrize("exercise", EXERCISES, ids=lambda each: each.name)
 
 
@@ -41,6 +44,14 @@ def test_a_wrong_answer_fails_for_its_own_reason(name, answer, tmp_path):
     (tmp_path / exercise.file_name).write_text(text, encoding="utf-8")
     verdict = judge(exercise, answers.read(exercise, tmp_path / exercise.file_name))
     assert verdict.outcome == answer["outcome"] != "passed", verdict
+
+
+@pytest.mark.parametrize("exercise", WITH_A_SUM, ids=lambda each: each.name)
+def test_a_sum_that_is_not_cleared_is_a_fault(exercise, tmp_path):
+    text = CLEARED_SUM.sub(r"\1;", exercise.solution.read_text(encoding="utf-8"))
+    (tmp_path / exercise.file_name).write_text(text, encoding="utf-8")
+    verdict = judge(exercise, answers.read(exercise, tmp_path / exercise.file_name))
+    assert verdict.outcome == "fault" and "set" in verdict.details, verdict
 
 
 @each_exercise

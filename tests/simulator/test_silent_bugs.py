@@ -95,6 +95,22 @@ MISTAKES = {
         [2],
         "nothing has set",
     ),
+    "a sum that the optimiser would start at zero": (
+        """int sum;
+        for (int k = 0; k < 4; ++k) sum += x[k];
+        out[I] = sum;""",
+        "unset_value",
+        [1, 2],
+        "nothing has set",
+    ),
+    "sums in registers, never cleared": (
+        """int sums[2];
+        for (int k = 0; k < 4; ++k) sums[k % 2] += x[k];
+        out[I] = sums[0] * sums[1];""",
+        "unset_value",
+        [1, 2],
+        "nothing has set",
+    ),
     "a table never cleared": (
         """int bins[8];
         for (int k = 0; k < 128; ++k) bins[x[k] & 7] += 1;

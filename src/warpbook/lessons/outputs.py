@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from warpbook import simulator
 from warpbook.bench.trial import INTEGER_POISON
 from warpbook.lessons.exercise import Case, Output
 from warpbook.runtime.base import Array
@@ -32,7 +33,9 @@ class Launch:
     def run(self, kernel: CheckedKernel) -> None:
         arrays = self.inputs | {name: output.array for name, output in self.outputs.items()}
         args = [arrays.get(name, value) for name, value in self.case.args.items()]
-        kernel(self.case.grid, self.case.block, args, self.case.shared_mem)
+        poisoned = [each.array for each in self.outputs.values() if each.output.initial is None]
+        with simulator.unset(poisoned):
+            kernel(self.case.grid, self.case.block, args, self.case.shared_mem)
 
 
 class Comparison:

@@ -10,7 +10,7 @@ from typing import Any
 from warpbook import simulator
 from warpbook.errors import CompileWarning
 from warpbook.paths import KERNELS
-from warpbook.runtime import arguments, signature, sources
+from warpbook.runtime import arguments, signature, sources, unset
 from warpbook.runtime.compiler import Compiled, Defines, compile_file
 from warpbook.runtime.devices import Device, current_device
 from warpbook.runtime.diagnostics import Message, Refusal
@@ -50,6 +50,7 @@ class Module:
         self._check, self._ignore = check, simulator.ignorable(ignore)
         self._programs: dict[str, Program] = {}
         self._kernels: dict[tuple[Device, str], tuple[Kernel, list[signature.Parameter]]] = {}
+        self._exposed: dict[Kernel, Kernel] = {}
         self._warned: set[Message] = set()
         self._program(current_device())
         self._variables = Variables(self._program)
@@ -101,6 +102,18 @@ class Module:
             self._kernels[device, name] = kernel, parameters
         return self._kernels[device, name]
 
+    def _to_run(self, kernel: Kernel, name: str) -> Kernel:
+        """The kernel or, if it may use a variable that nothing set, the form that shows it."""
+        device, symbol = kernel.device, kernel.symbol
+        if device.name != "simulator" or not self._check or "unset_value" in self._ignore:
+            return kernel
+        if kernel not in self._exposed:
+            compiled = unset.exposed(self._program(device).unit, device.arch, name, symbol)
+            self._exposed[kernel] = (
+                Kernel(device, compiled, symbol, True, self._ignore) if compiled else kernel
+            )
+        return self._exposed[kernel]
+
 
 class CheckedKernel:
     def __init__(self, module: Module, name: str) -> None:
@@ -125,6 +138,7 @@ class CheckedKernel:
             grid, block = kernel.geometry(grid, block, shared_mem)
             sizes = [size for _, size in kernel.compiled.entries[kernel.symbol].parameters]
             checked = list(map(arguments.check_argument, args, parameters, sizes))
+            kernel = self._module._to_run(kernel, self._name)
             self._module.variables._before_launch(kernel.device, kernel.compiled, kernel.symbol)
             with arguments.on_device(kernel.device, checked, parameters) as moved:
                 kernel(grid, block, moved, int(shared_mem))
