@@ -2,6 +2,7 @@
 //
 // Write each float as high + low, where high fits TF32. Then a·b is high·high + high·low + low·high
 // to within float32's own rounding: three cheap products in place of one dear one.
+// That holds down to about 1e-32. Below it the low half runs out of exponent, and loses its bits.
 #pragma once
 
 static_assert(__CUDA_ARCH__ >= 800, "TF32 tensor cores need compute capability 8.0 or later");

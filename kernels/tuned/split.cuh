@@ -17,8 +17,11 @@ __device__ __forceinline__ Scale scale_for(float largest) {
   constexpr int FRACTION_BITS = 23, BIAS = 127, TARGET_EXPONENT = 14;
   // The floor keeps both factors normal numbers when the group is tiny or all zero.
   const int undo = max((__float_as_int(largest) >> FRACTION_BITS) - TARGET_EXPONENT, 1);
-  return {__int_as_float((2 * BIAS - undo) << FRACTION_BITS),
-          __int_as_float(undo << FRACTION_BITS)};
+  // Scaling for an infinity would turn the rest of its group into zeros, and so give outputs that
+  // are finite and wrong. The whole group becomes NaN instead.
+  constexpr int NAN_BITS = 0x7fffffff;
+  const int apply = isfinite(largest) ? (2 * BIAS - undo) << FRACTION_BITS : NAN_BITS;
+  return {__int_as_float(apply), __int_as_float(undo << FRACTION_BITS)};
 }
 
 // The largest `magnitude` in each run of LANES neighbouring lanes.

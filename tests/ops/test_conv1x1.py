@@ -80,10 +80,16 @@ def test_infinities_and_nans_are_float32s(kernel):
     np.testing.assert_array_equal(conv1x1(x, w, kernel)[0, :, 0], [expected] * 2)
 
 
-@pytest.mark.parametrize("scale", [1e-25, 1e25])
+@pytest.mark.parametrize("scale", [1e-32, 1e-25, 1e25])
 def test_values_far_from_one(scale):
     x, w = operands(1, 20, 2, 2, 5)
     assert_close(x * np.float32(scale), w)
+
+
+@pytest.mark.parametrize("kernel", ["split_sum", "splitk", "splitk_ptx"])
+def test_the_smallest_floats_are_right_off_the_tensor_cores(kernel):
+    x, w = operands(1, 20, 2, 2, 5)
+    assert_close(x * np.float32(1e-38), w, kernel)
 
 
 def test_weights_as_pytorch_stores_them():

@@ -105,6 +105,19 @@ def test_poison_stays_in_its_image(convolve, poison):
     np.testing.assert_array_equal(np.delete(y, 2, axis=0), np.delete(clean, 2, axis=0))
 
 
+@pytest.mark.parametrize("poison", [np.inf, -np.inf, np.nan])
+@pytest.mark.parametrize("operand", ["x", "w"])
+def test_beside_poison_an_output_is_right_or_not_finite(convolve, operand, poison):
+    x, w = operands(ConvShape(n=1, c=64, h=8, w=8, k=16))
+    (x if operand == "x" else w)[0, 5, 2, 2] = poison
+    with np.errstate(invalid="ignore"):
+        expected = reference(x, w)
+    y = convolve(x, w)
+    finite = np.isfinite(y)
+    np.testing.assert_allclose(y[finite], expected[finite], atol=1e-3)
+    assert operand == "x" or finite[:, 1:].all()  # the other filters are untouched
+
+
 def test_a_blank_image_or_filter_gives_exact_zeros(convolve):
     x, w = operands(ConvShape(n=5, c=70, h=8, w=8, k=5))
     x[1] = w[3] = 0

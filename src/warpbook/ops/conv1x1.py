@@ -29,6 +29,9 @@ def conv1x1(x: Any, w: Any, kernel: str = "auto", *, splits: int | None = None) 
 
     `splits`, from 1 to 16, is the number of shares in which each sum is taken. The teaching
     kernels take 4 unless told, and the others choose by the shape.
+
+    On tensor cores (`splitk_tensor`, which `auto` takes where it can), operands smaller than about
+    1e-32 lose digits, and near 1e-38 keep only three. The other kernels have no such limit.
     """
     check_choice("kernel", kernel, KERNEL_NAMES)
     if splits is not None:
