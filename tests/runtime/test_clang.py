@@ -92,6 +92,33 @@ def test_a_gpu_refuses_clang(monkeypatch):
         gpu.Gpu(0)
 
 
+@pytest.mark.parametrize(
+    ("declared", "statement", "said"),
+    [
+        ("", 'asm("add.s32 %0, %0, 1" : "+r"(*x));', r"\(2\).*\n  add.s32 %0, %0, 1\n.*a `;`"),
+        ("", 'asm("not.b32 %0, %0" "neg.s32 %0, %0;" : "+r"(*x));', r"\n  not.b32 %0, %0\n.*a `;`"),
+        ("__device__ int f(int);", "*x = f(1);", "Unresolved extern function 'f'"),
+        ("__shared__ int t[12289];", "t[x[0]] = 1; *x = t[x[1]];", "'k' uses too much shared"),
+        ("__constant__ int c[16385];", "*x = c[*x];", "too much constant data"),
+    ],
+)
+def test_what_the_assembler_would_refuse_is_refused(load, declared, statement, said):
+    with pytest.raises(wb.CompileError, match=said):
+        load(f"{declared} __global__ void k(int* x) {{\n{statement}\n}}")
+
+
+def test_labels_guards_comments_and_a_full_48_kb_are_not_refused(load):
+    kernel = load(r"""__global__ void k(int* x) {
+          __shared__ int t[12288];
+          asm("{ .reg .pred p;  // then add.s32\n again: add.s32 %0, %0, 1;\n"
+              "setp.lt.s32 p, %0, 5; @p bra again; @!p mul.lo.s32 %0, %0, 2; done: }" : "+r"(*x));
+          t[x[1]] = x[0];
+          atomicAdd_block(x + 1, t[x[2]]);
+        }""")["k"]
+    kernel(1, 1, (x := np.zeros(3, np.int32),))
+    assert x.tolist() == [10, 10, 0]
+
+
 def test_a_header_that_only_nvrtc_has_says_so(load):
     with pytest.raises(wb.CompileError, match="need NVRTC"):
         load("#include <mma.h>\n__global__ void k() { nvcuda::wmma::row_major* m; }")
@@ -122,6 +149,11 @@ def test_the_maths_that_the_corpus_lacks(load):
         "frexp(-8 * x, (int*)(out + 18))": -0.75,
         "frexp(8.0, (int*)(out + 18))": 0.5,
         "max(x, 1)": 1,
+        "llround(2 * x + 1)": 3,
+        "scalbn(x, 3)": 6,
+        "rcbrt(36 * x)": 1 / 3,
+        "rhypot(x, 1)": 0.8,
+        "rnorm3d(4 * x, 4, 12)": 1 / 13,
     }
     body = "".join(f"out[{i}] = {call};" for i, call in enumerate(expected))
     out = np.zeros(20)

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from warpbook.errors import SetupError
 from warpbook.runtime.backend import Job, Output
+from warpbook.runtime.clang_refusals import refusals
 from warpbook.runtime.clang_rewrites import chain_lines, trust_casts
 
 NAME = "clang"
@@ -75,7 +76,10 @@ def run(job: Job) -> Output:
     if done.returncode:
         return Output(False, _tidy(log), "", b"", {})
     symbols = {job.expressions[int(n)]: symbol for n, symbol in _ADDRESS.findall(done.stdout)}
-    return Output(True, _tidy(log), chain_lines(_ADDRESS.sub("", done.stdout)), b"", symbols)
+    ptx = chain_lines(_ADDRESS.sub("", done.stdout))
+    if refused := refusals(ptx, arch):
+        return Output(False, "\n".join(refused), ptx, b"", {})
+    return Output(True, _tidy(log), ptx, b"", symbols)
 
 
 def _clang(folder: str, *options: str, text: str = "") -> subprocess.CompletedProcess[str]:

@@ -58,7 +58,7 @@ WB_LIBRARY_1(asin) WB_LIBRARY_1(acos) WB_LIBRARY_1(atan)
 WB_LIBRARY_1(sinh) WB_LIBRARY_1(cosh) WB_LIBRARY_1(tanh)
 WB_LIBRARY_1(asinh) WB_LIBRARY_1(acosh) WB_LIBRARY_1(atanh)
 WB_LIBRARY_1(rsqrt) WB_LIBRARY_1(cbrt) WB_LIBRARY_1(erf) WB_LIBRARY_1(erfc) WB_LIBRARY_1(normcdf)
-WB_LIBRARY_2(pow) WB_LIBRARY_2(atan2) WB_LIBRARY_2(hypot) WB_LIBRARY_2(fmod)
+WB_LIBRARY_2(pow) WB_LIBRARY_2(atan2) WB_LIBRARY_2(hypot) WB_LIBRARY_2(fmod);
 // clang-format on
 
 #define WB_REAL(T, f)                                                                              \
@@ -71,6 +71,15 @@ WB_LIBRARY_2(pow) WB_LIBRARY_2(atan2) WB_LIBRARY_2(hypot) WB_LIBRARY_2(fmod)
   }                                                                                                \
   WB_FUNCTION long lrint##f(T x) { return rint(x); }                                               \
   WB_FUNCTION long lround##f(T x) { return round(x); }                                             \
+  WB_FUNCTION long long llrint##f(T x) { return rint(x); }                                         \
+  WB_FUNCTION long long llround##f(T x) { return round(x); }                                       \
+  WB_FUNCTION T scalbn##f(T x, int n) { return ldexp##f(x, n); }                                   \
+  WB_FUNCTION T nan##f(const char*) { return __builtin_nan##f(""); }                               \
+  WB_FUNCTION T rcbrt##f(T x) { return 1 / cbrt(double(x)); }                                      \
+  WB_FUNCTION T rhypot##f(T x, T y) { return 1 / hypot(double(x), double(y)); }                    \
+  WB_FUNCTION T norm3d##f(T x, T y, T z) { return hypot(hypot(double(x), double(y)), double(z)); } \
+  WB_FUNCTION T rnorm3d##f(T x, T y, T z) { return 1 / norm3d##f(x, y, z); }                       \
+  WB_FUNCTION void sincospi##f(T x, T* sine, T* cosine) { *sine = sinpi(x), *cosine = cospi(x); }  \
   WB_FUNCTION void sincos##f(T x, T* sine, T* cosine) { *sine = sin(x), *cosine = cos(x); }        \
   WB_FUNCTION bool isnan(T x) { return __builtin_isnan(x); }                                       \
   WB_FUNCTION bool isinf(T x) { return __builtin_isinf(x); }                                       \
@@ -80,10 +89,9 @@ WB_LIBRARY_2(pow) WB_LIBRARY_2(atan2) WB_LIBRARY_2(hypot) WB_LIBRARY_2(fmod)
   WB_FUNCTION T min(T x, T y) { return fmin(x, y); }                                               \
   WB_FUNCTION T max(T x, T y) { return fmax(x, y); }
 
-                                                WB_REAL(float, f) WB_REAL(double, ) WB_FUNCTION
-    float fma(float x, float y, float z) {
-  return fmaf(x, y, z);
-}
+WB_REAL(float, f);
+WB_REAL(double, );
+
 WB_FUNCTION double frexp(double x, int* exponent) {
   *exponent = 0;
   if (x == 0 || !isfinite(x)) return x;
@@ -92,6 +100,9 @@ WB_FUNCTION double frexp(double x, int* exponent) {
   return ldexp(x, -*exponent);
 }
 WB_FUNCTION float frexpf(float x, int* exponent) { return frexp(double(x), exponent); }
+WB_FUNCTION float fma(float x, float y, float z) { return fmaf(x, y, z); }
+WB_FUNCTION float modf(float x, float* whole) { return modff(x, whole); }
+WB_FUNCTION void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
 WB_FUNCTION float ldexp(float x, int n) { return ldexpf(x, n); }
 WB_FUNCTION float pow(float x, int n) { return powf(x, n); }
 

@@ -105,6 +105,19 @@ WB_FUNCTION float atomicExch(float* address, float value) {
   return __int_as_float(atomicExch(reinterpret_cast<int*>(address), __float_as_int(value)));
 }
 
+// A narrower or a wider scope changes nothing on the simulator.
+#define WB_SCOPED(name, scope)                              \
+  template <class T, class... Values>                       \
+  WB_FUNCTION T name##scope(T* address, Values... values) { \
+    return name(address, values...);                        \
+  }
+#define WB_SCOPES(name) WB_SCOPED(name, _block) WB_SCOPED(name, _system)
+// clang-format off
+WB_SCOPES(atomicAdd) WB_SCOPES(atomicSub) WB_SCOPES(atomicInc) WB_SCOPES(atomicDec)
+WB_SCOPES(atomicMin) WB_SCOPES(atomicMax) WB_SCOPES(atomicExch) WB_SCOPES(atomicCAS)
+WB_SCOPES(atomicAnd) WB_SCOPES(atomicOr) WB_SCOPES(atomicXor);
+// clang-format on
+
 // The simulator has no caches, so a hint for them changes nothing.
 #define WB_HINTED_LOAD(name)             \
   template <class T>                     \
@@ -118,7 +131,8 @@ WB_FUNCTION float atomicExch(float* address, float value) {
   }
 // clang-format off
 WB_HINTED_LOAD(__ldg) WB_HINTED_LOAD(__ldca) WB_HINTED_LOAD(__ldcg) WB_HINTED_LOAD(__ldcs)
-WB_HINTED_STORE(__stwb) WB_HINTED_STORE(__stcg) WB_HINTED_STORE(__stcs) WB_HINTED_STORE(__stwt)
+WB_HINTED_LOAD(__ldlu) WB_HINTED_LOAD(__ldcv)
+WB_HINTED_STORE(__stwb) WB_HINTED_STORE(__stcg) WB_HINTED_STORE(__stcs) WB_HINTED_STORE(__stwt);
 // clang-format on
 
 #define WB_SPACE(space, Space, built_in, number)                          \
@@ -132,5 +146,7 @@ WB_HINTED_STORE(__stwb) WB_HINTED_STORE(__stcg) WB_HINTED_STORE(__stcs) WB_HINTE
     return (void*)(void __attribute__((address_space(number)))*)address;  \
   }
 
-        WB_SPACE(global, Global, global, 1) WB_SPACE(shared, Shared, shared, 3)
-            WB_SPACE(constant, Constant, const, 4) WB_SPACE(local, Local, local, 5)
+WB_SPACE(global, Global, global, 1);
+WB_SPACE(shared, Shared, shared, 3);
+WB_SPACE(constant, Constant, const, 4);
+WB_SPACE(local, Local, local, 5);
