@@ -1,10 +1,12 @@
 """The notebooks as they are committed. nbval is what runs them."""
 
+import builtins
 import json
 import re
 
 import nbformat
 import pytest
+from IPython.core.inputtransformer2 import TransformerManager
 
 from warpbook.lessons.explorer import WIDGET_MIME_TYPE
 from warpbook.lessons.timing import NO_SUCH_ROW
@@ -54,3 +56,14 @@ def test_a_cell_that_students_do_not_get_holds_nothing_else(code_cells):
     for cell in code_cells:
         if "reveal" in cell.source:
             assert re.fullmatch(r'lessons\.reveal\("\w+"\)', cell.source)
+
+
+def test_without_the_package_the_first_cell_says_what_to_run(code_cells):
+    def without_warpbook(name, *rest):
+        if name.startswith("warpbook"):
+            raise ModuleNotFoundError(name)
+        return __import__(name, *rest)
+
+    names = {"__builtins__": {**vars(builtins), "__import__": without_warpbook}}
+    with pytest.raises(ImportError, match="%pip install"):
+        exec(TransformerManager().transform_cell(code_cells[0].source), names)
