@@ -120,8 +120,11 @@ def test_without_a_gpu_it_checks_and_redraws_the_same_files_each_time(out, tmp_p
     ids=["failure", "interruption"],
 )
 def test_a_bad_ending_keeps_old_results_and_new_measurements(
-    out, with_cells, capsys, source, status, message
+    out, with_cells, capsys, request, source, status, message
 ):
+    # A shell's background job starts with Ctrl-C ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     before = files(out)
     with_cells(FAKE_GPU, source)
     assert cli.main(["reproduce", "--out", str(out)]) == status
@@ -195,6 +198,7 @@ def test_without_a_compiler_the_check_is_skipped_with_a_line(monkeypatch, capsys
     def no_compiler():
         raise SetupError("NVIDIA has no compiler for macOS.")
 
+    monkeypatch.setenv("WARPBOOK_COMPILER", "nvrtc")
     monkeypatch.setattr(nvrtc, "version", no_compiler)
     assert not verification.can_compile()
     assert "not checked. NVIDIA has no compiler for macOS." in capsys.readouterr().out

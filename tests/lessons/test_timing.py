@@ -82,7 +82,7 @@ def test_what_has_no_time_gets_none(recorded, capsys, case):
         ("brighten", "H3_W5", "", ["down_columns"], 2),
         ("matmul", "M3_N4_K5", "", ["naive"], 2),
         ("gemv", "column_b2_N3_K4", "", ["warp_per_column"], 2),
-        ("conv1x1", CASE, "", ["splitk splits=2"], 6),
+        ("conv1x1", CASE, "", ["split_sum splits=2"], 6),
         ("conv3x3", CASE, "CHWN", ["auto"], 2),
         ("sparse", "layer12_z99", "", ["csr"], 2),
     ],

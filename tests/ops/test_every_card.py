@@ -27,7 +27,7 @@ class Card(Simulator):
         self.max_shared_bytes = SHARED_KB[capability] * 1024
         self.launched = []
 
-    def bind(self, compiled, symbol, check):
+    def bind(self, compiled, symbol, check, ignore):
         return lambda *launch: self.launched.append(compiled)
 
 

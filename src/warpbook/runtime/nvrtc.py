@@ -24,10 +24,7 @@ _OPTIONS = (
 @functools.cache
 def _library() -> Any:
     if sys.platform == "darwin":
-        raise SetupError(
-            "NVIDIA has no compiler for macOS, so kernels cannot run here. Stored runs can still "
-            "be drawn. For the rest, use Linux, Windows or Google Colab."
-        )
+        raise SetupError("NVIDIA has no compiler for macOS.")
     try:
         from cuda.bindings import nvrtc
 

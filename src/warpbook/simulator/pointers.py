@@ -45,7 +45,8 @@ def _trace(
             seen.add(operand)
             for setter in setters.get(operand, ()):
                 if setter.name in ("ld", "ldu", "atom"):
-                    yield _parameter(setter, operand)
+                    if setter.types[-1].endswith("64"):  # a narrower value is an index
+                        yield _parameter(setter, operand)
                 elif setter.name not in ("mul", "shl"):  # those make indices
                     operands += setter.operands[1:]
 
