@@ -37,6 +37,7 @@ def test_a_network_is_checked_layer_by_layer_and_timed_on_a_gpu(device):
     network = torch.nn.Sequential(
         torch.nn.Conv2d(3, 8, 3, stride=2, padding=1, bias=False),
         torch.nn.Conv2d(8, 8, 3, padding=1, bias=False),
+        torch.nn.ReLU(inplace=True),
         torch.nn.AdaptiveAvgPool2d(1),
         torch.nn.Flatten(),
     ).to(place)
@@ -46,3 +47,19 @@ def test_a_network_is_checked_layer_by_layer_and_timed_on_a_gpu(device):
     assert found.holds
     if device.name == "gpu":
         assert resnet.race(network, images).count("a speed-up of") == 4
+
+
+def test_a_relu_that_rounding_flips_is_counted_and_set_alike(monkeypatch):
+    torch = pytest.importorskip("torch")
+    layer = torch.nn.Conv2d(1, 5, 3, padding=1, bias=False)
+    torch.nn.init.ones_(layer.weight)
+    network = torch.nn.Sequential(layer, torch.nn.ReLU(inplace=True), torch.nn.Flatten())
+    images = torch.tensor([[[[1.0, -1.0 - 2**-23]]]])  # every sum is just under zero
+
+    def rounding_up(x, w, bias, dynamic):
+        return torch.nn.functional.conv2d(x, w, padding=1) + 2**-22
+
+    monkeypatch.setattr("warpbook.torch.conv3x3", rounding_up)
+    found = resnet.check(network, images)
+    assert found.flips == 10
+    assert found.gradient_error < 1e-6 < 0.1 < found.error_with_flips

@@ -37,7 +37,9 @@ class Agreement(NamedTuple):
     our_top_five: list[int]
     plain_top_five: list[int]
     logit_error: float
-    gradient_error: float  # of all parameters' gradients as one vector
+    gradient_error: float  # of all parameters' gradients as one vector, with the ReLUs set alike
+    flips: int = 0  # ReLU inputs that rounding put on opposite sides of zero
+    error_with_flips: float = 0
 
     @property
     def holds(self) -> bool:
@@ -52,7 +54,8 @@ class Agreement(NamedTuple):
             f"It {'agrees' if self.holds else 'DOES NOT AGREE'} with plain PyTorch, TF32 off.\n"
             f"  top five classes     {self.our_top_five}, plain PyTorch {self.plain_top_five}\n"
             f"  logits differ by     {self.logit_error:.1e} of the largest\n"
-            f"  gradients differ by  {self.gradient_error:.1e}\n"
+            f"  gradients differ by  {self.gradient_error:.1e}, and by {self.error_with_flips:.1e} "
+            f"before {self.flips} ReLUs are set alike\n"
             f"  worst of {len(self.layer_errors)} layers   {self.layer_errors[worst]:.1e} "
             f"against float64 ({worst})"
         )
@@ -73,13 +76,19 @@ def load(model: str, weights: Path | None, photograph: Path) -> tuple[Any, Any]:
 
 
 def check(plain: Any, images: Any) -> Agreement:
-    """The last image's logits, and the gradients of a training step on all of them."""
+    """The last image's logits, and the gradients of a training step on all of them.
+
+    Among millions of ReLU inputs, a few lie so near zero that rounding decides their sign, and with
+    it whether a gradient passes at all. So PyTorch's step is taken again with our signs.
+    """
     import torch
 
     from warpbook.torch import accelerate, explain
 
-    ours = accelerate(copy.deepcopy(plain))
+    ours, alike = accelerate(copy.deepcopy(plain)), copy.deepcopy(plain)
     errors: dict[str, float] = {}
+    signs: list[Any] = []
+    flips: list[int] = []
 
     def check_layer(name: str, layer: Any, inputs: tuple[Any], output: Any) -> None:
         x, w, y = (
@@ -87,24 +96,38 @@ def check(plain: Any, images: Any) -> Agreement:
         )
         errors[name] = relative_error(y, reference(x, w))
 
-    def step(network: Any) -> tuple[Any, Any]:
-        logits = network(images)
-        loss = torch.nn.functional.cross_entropy(logits, logits.new_zeros(len(images)).long())
-        gradients = torch.autograd.grad(loss, list(network.parameters()))
-        return logits[-1].detach().cpu(), torch.cat(
-            [each.flatten() for each in gradients]
-        ).cpu().numpy()
+    def take_our_signs(layer: Any, inputs: tuple[Any]) -> Any:
+        (x,) = inputs
+        flipped = (x > 0) != signs.pop(0)
+        flips.append(int(flipped.sum()))
+        return x - 2 * x.detach() * flipped
 
-    for name, layer in ours.named_modules():
+    for (name, layer), twin in zip(ours.named_modules(), alike.modules(), strict=True):
         if explain(layer).get("") == "accelerated":
             layer.register_forward_hook(partial(check_layer, name))
+        if isinstance(layer, torch.nn.ReLU):
+            layer.register_forward_pre_hook(lambda _, inputs: signs.append(inputs[0] > 0))
+            twin.register_forward_pre_hook(take_our_signs)
     with torch.backends.cudnn.flags(True, allow_tf32=False):
-        (our_logits, our_gradients), (logits, gradients) = step(ours), step(plain)
+        our_logits, our_gradients = _step(ours, images)
+        logits, gradients = _step(plain, images)
+        gradient_error = relative_error(our_gradients, _step(alike, images)[1])
     logit_error = float((our_logits - logits).abs().max() / logits.abs().max())
     our_five, plain_five = (each.topk(5).indices.tolist() for each in (our_logits, logits))
+    with_flips = relative_error(our_gradients, gradients)
     return Agreement(
-        errors, our_five, plain_five, logit_error, relative_error(our_gradients, gradients)
+        errors, our_five, plain_five, logit_error, gradient_error, sum(flips), with_flips
     )
+
+
+def _step(network: Any, images: Any) -> tuple[Any, Any]:
+    import torch
+
+    logits = network(images)
+    loss = torch.nn.functional.cross_entropy(logits, logits.new_zeros(len(images)).long())
+    gradients = torch.autograd.grad(loss, list(network.parameters()))
+    flat = torch.cat([each.flatten() for each in gradients])
+    return logits[-1].detach().cpu(), flat.cpu().numpy()
 
 
 def times(network: Any, images: Any, tf32: bool) -> dict[str, tuple[float, str]]:
