@@ -62,7 +62,7 @@ def test_no_other_algorithm_stands_in_for_a_refused_one():
 @pytest.mark.parametrize("ratios", [[1.8] * 4, [1.8] * 4 + ["out_of_memory"] * 12])
 def test_a_run_that_lacks_shapes_shows_its_value_but_tests_nothing(ratios):
     finding = claims.judge(FFT, run_with(FFT, ratios))
-    assert finding == (1.8, claims.UNTESTABLE, "the run has only 4 of the 16 cases")
+    assert finding[:3] == (1.8, claims.UNTESTABLE, "the run has only 4 of the 16 cases")
 
 
 def test_shapes_that_the_baseline_refuses_are_counted_out_loud():
@@ -72,14 +72,14 @@ def test_shapes_that_the_baseline_refuses_are_counted_out_loud():
 
 
 @pytest.mark.parametrize(("layers", "verdict"), [(13, claims.HOLDS), (9, claims.UNTESTABLE)])
-def test_sparse_claim_is_a_geometric_mean_over_all_layers_at_its_own_sparsity(layers, verdict):
+def test_sparse_claim_is_a_geometric_mean_at_its_own_sparsity_and_without_overlap(layers, verdict):
     claim = next(claim for claim in claims.load_claims() if claim.cases.endswith("z90"))
     ratios = {f"layer{number}_z90": 3.4 for number in range(layers)}
     ratios |= {"layer0_z90": 1.7, "layer1_z90": 6.8, "layer0_z95": 99.0}
     rows = [
         row(case, name, time, experiment="sparse")
         for case, dense in ratios.items()
-        for name, time in (("auto", 1.0), ("cublas", dense))
+        for name, time in (("auto", 0.5), ("no_overlap", 1.0), ("cublas", dense))
     ]
     finding = claims.judge(claim, run_with(claim, [], extra=rows))
     assert (finding.value, finding.verdict) == (pytest.approx(3.4), verdict)

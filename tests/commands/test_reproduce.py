@@ -179,7 +179,7 @@ def test_bad_arguments_are_refused_before_any_work(
 def test_a_wrong_kernel_stops_the_check(monkeypatch):
     monkeypatch.setattr(verification, "on_gpu", lambda: True)
     monkeypatch.setattr(
-        verification, "check_all", lambda progress: [Check("conv3x3", "lds64", 1, False)]
+        verification, "check_all", lambda progress, only: [Check("conv3x3", "lds64", 1, False)]
     )
     with pytest.raises(provenance.WrongResult, match="conv3x3 lds64"):
         verification.Checks()

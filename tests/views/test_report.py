@@ -16,7 +16,7 @@ from warpbook.ops.winograd import PAPER_LAYOUTS
 from warpbook.views import sections, style, summary
 from warpbook.views.ladder import ladder
 from warpbook.views.paper import heat_map, speedups, throughput
-from warpbook.views.report import Report, joined_table
+from warpbook.views.report import Report, joined_rows
 from warpbook.views.section import Section, has_experiment
 from warpbook.views.sections import tuned, verdicts
 from warpbook.views.tables import Table
@@ -100,7 +100,7 @@ def test_several_runs_are_told_apart_and_their_rows_interleaved():
     runs = [synthetic_run(), synthetic_run()]
     first, second = style.run_names(runs)
     assert first != second
-    rows = joined_table(verdicts.SECTION, "headline", runs).rows
+    rows = Table(joined_rows(verdicts.SECTION, "headline", runs)).rows
     assert [row[:2] for row in rows[1:3]] == [[first, "`auto`"], [second, "`auto`"]]
     assert f"{second}: " in words(speedups.over_base(runs))
 

@@ -9,6 +9,13 @@ def test_the_committed_docs_match_the_committed_run():
     assert not stale, "run `python -m warpbook.views.summary`"
 
 
+def test_no_generated_block_stands_twice():
+    pages = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]
+    names = [name for page in pages for name in summary.BLOCK.findall(page.read_text("utf-8"))]
+    assert "claims" in names
+    assert sorted(names) == sorted(set(names))
+
+
 def test_the_committed_notebook_is_small_and_was_drawn_from_the_committed_run():
     notebook = NOTEBOOK.read_bytes()
     assert len(notebook) < 1_000_000

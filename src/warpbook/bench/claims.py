@@ -51,6 +51,7 @@ class Finding(NamedTuple):
     value: float  # NaN if no case has both times
     verdict: str
     why: str
+    side: str = ""  # of the tolerance, if it was tested: "within", "above" or "below"
 
 
 def load_claims() -> list[Claim]:
@@ -99,20 +100,26 @@ def judge(claim: Claim, run: Run) -> Finding:
     coverage = f"{len(ratios)} of the {claim.count} cases"
     if len(ratios) + len(refused) < claim.count:
         return Finding(value, UNTESTABLE, f"the run has only {coverage}")
-    verdict, why = _compare(value, claim, run.gpu)
-    return Finding(value, verdict, f"{why}; the baseline takes {coverage}" if refused else why)
-
-
-def _compare(value: float, claim: Claim, gpu: str) -> tuple[str, str]:
-    same_card = [
-        found for card, found in claim.published.items() if card != ANY and is_card(gpu, card)
-    ]
-    published = same_card or list(claim.published.values())
-    low, high = min(published) * (1 - claim.tolerance), max(published) * (1 + claim.tolerance)
-    band = f"{low:.2f} to {high:.2f}"
+    low, high = band(claim, run.gpu)
     if low <= value <= high:
-        return HOLDS, f"within {band}"
-    return FAILS if same_card else DIFFERS, f"{'below' if value < low else 'above'} {band}"
+        verdict, side = HOLDS, "within"
+    else:
+        verdict = FAILS if _on_this_card(claim, run.gpu) else DIFFERS
+        side = "below" if value < low else "above"
+    why = f"{side} {low:.2f} to {high:.2f}"
+    return Finding(
+        value, verdict, f"{why}; the baseline takes {coverage}" if refused else why, side
+    )
+
+
+def band(claim: Claim, gpu: str) -> tuple[float, float]:
+    """The values between which the claim holds on this card."""
+    published = _on_this_card(claim, gpu) or list(claim.published.values())
+    return min(published) * (1 - claim.tolerance), max(published) * (1 + claim.tolerance)
+
+
+def _on_this_card(claim: Claim, gpu: str) -> list[float]:
+    return [value for card, value in claim.published.items() if card != ANY and is_card(gpu, card)]
 
 
 def _matching(rows: pd.DataFrame, column: str, pattern: str) -> pd.DataFrame:
@@ -124,4 +131,6 @@ def _why_no_time(who: str, rows: pd.DataFrame) -> str:
         return f"the run has no row for {who}"
     if (rows["status"] == "ok").any():
         return ""
+    if (rows["status"] == "unsupported").all():
+        return f"{who} is unsupported on this card"
     return f"{who} is recorded as {' or '.join(sorted(set(rows['status'])))}"

@@ -5,9 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warpbook.bench.measure import WrongResult, measure_all, problems
-from warpbook.bench.runs import Run, default_run, load_run
+from warpbook.bench.runs import RECORDED_RUNS, Run, default_run, load_run
 from warpbook.bench.store import changed_sources
 from warpbook.runtime.devices import on_gpu
+
+
+class FreshRun(Run):
+    """A run that this process measured."""
 
 
 def get_runs(stored: Sequence[str], out: str | None, quick: bool) -> list[Run]:
@@ -21,13 +25,20 @@ def get_runs(stored: Sequence[str], out: str | None, quick: bool) -> list[Run]:
         if found := problems(run):
             raise WrongResult("The measuring went wrong.\n" + "\n".join(found))
         print(f"The times were measured just now. They are from {run.gpu}, {run.date}.")
-        return [run]
+        return [FreshRun(run.path, run.meta, run.timings)]
     runs = [load_run(path) for path in stored] or [default_run()]
     for run in runs:
         print(f"The times were not measured now. They are from {run.gpu}, {run.date}.")
         for warning in warnings(run):
             print(f"  {warning}")
     return runs
+
+
+def origin(run: Run) -> str:
+    """Whether it was "measured" just now, is "recorded" in the workbook, or "stored" elsewhere."""
+    if isinstance(run, FreshRun):
+        return "measured"
+    return "recorded" if run.path.parent == RECORDED_RUNS.resolve() else "stored"
 
 
 def warnings(run: Run) -> list[str]:

@@ -1,16 +1,13 @@
 """Check every kernel against its reference, on a case small enough for the simulator."""
 
-import multiprocessing
-import signal
 from collections.abc import Iterable
-from concurrent.futures import Future, ProcessPoolExecutor
 from typing import NamedTuple
 
 from warpbook.bench import experiments
 from warpbook.bench.measure import Progress, WrongResult
 from warpbook.errors import SetupError
 from warpbook.runtime import backend
-from warpbook.runtime.devices import checked, device, on_gpu
+from warpbook.runtime.devices import checked, current_device, on_gpu
 
 
 class Check(NamedTuple):
@@ -18,6 +15,7 @@ class Check(NamedTuple):
     kernel: str
     error: float
     ok: bool
+    device: str = "simulator"
 
 
 def check_all(progress: Progress = print, only: Iterable[str] | None = None) -> list[Check]:
@@ -26,7 +24,9 @@ def check_all(progress: Progress = print, only: Iterable[str] | None = None) -> 
     for name, experiment in experiments.chosen(only).items():
         with checked():
             for kernel, error, limit in experiment.check():
-                checks.append(Check(name, kernel, error, ok=bool(error <= limit)))
+                checks.append(
+                    Check(name, kernel, error, bool(error <= limit), current_device().name)
+                )
                 progress(
                     f"{name} {kernel}: error {error:.1e}, {'ok' if checks[-1].ok else 'WRONG'}"
                 )
@@ -46,37 +46,21 @@ def can_compile() -> bool:
 class Checks:
     """Every kernel against its reference on a small case.
 
-    A GPU does this at once, before anything is timed. The simulator takes longer, so it works in
-    another process while this one draws.
+    A GPU does this at once, before anything is timed. The simulator does it in `wait`.
     """
 
     def __init__(self) -> None:
-        self.done: list[Check] = []
-        self.pending: list[Future[list[Check]]] = []
+        self.done: dict[str, list[Check]] = {}
+        print(f"Checking every kernel on the {'GPU' if on_gpu() else 'simulator'}.")
         if on_gpu():
-            print("Checking every kernel on the GPU.")
-            self.done = _all_right(check_all(progress=_say_nothing))
-            return
-        print("Checking every kernel on the simulator, in the background.")
-        self.pool = ProcessPoolExecutor(
-            max_workers=1,  # drawing takes longer, and more workers would only slow it down
-            mp_context=multiprocessing.get_context("spawn"),
-            initializer=signal.signal,  # Ctrl-C ends the worker at once, and with no traceback
-            initargs=(signal.SIGINT, signal.SIG_DFL),
-        )
-        self.pending = [self.pool.submit(_simulate, name) for name in experiments.names()]
+            self.wait()
 
     def wait(self) -> list[Check]:
-        """The results, once all are in. A wrong one raises `WrongResult`."""
-        if self.pending:
-            with self.pool:
-                self.done = [check for future in self.pending for check in future.result()]
-        return _all_right(self.done)
-
-
-def _simulate(experiment: str) -> list[Check]:
-    with device("simulator"):
-        return check_all(progress=_say_nothing, only=[experiment])
+        """All the results. A wrong one raises `WrongResult`. After an interrupt, it carries on."""
+        for name in experiments.names():
+            if name not in self.done:
+                self.done[name] = check_all(progress=_say_nothing, only=[name])
+        return _all_right([check for checks in self.done.values() for check in checks])
 
 
 def _say_nothing(line: str) -> None:

@@ -51,11 +51,11 @@ def ladder(
             longest = max(longest, high)
         else:
             beside(axes, 0, place, STATUS_WORDS[row["status"]], color=style.MUTED, style="italic")
+    room = 1.28 if style.on_phone() else 1.18  # for the numbers
     names = map(style.label, rows["implementation"]) if labels is None else labels
     axes.set_yticks(range(len(rows)), [style.plain(name) for name in names])
-    axes.set(xlabel=unit, xlim=(0, 1.18 * longest or 1), ylim=(len(rows) - 0.45, -0.55))
+    axes.set(xlabel=unit, xlim=(0, room * longest or 1), ylim=(len(rows) - 0.45, -0.55))
     axes.tick_params(axis="y", length=0)
-    axes.grid(axis="x")
 
 
 def time_whiskers(rows: pd.DataFrame) -> list[pd.Series]:
@@ -65,5 +65,6 @@ def time_whiskers(rows: pd.DataFrame) -> list[pd.Series]:
 
 
 def beside(axes: Axes, x: float, y: float, text: str, **font: Any) -> None:
-    """Write just to the right of a point, as at the end of a bar."""
-    axes.annotate(text, (x, y), (4, 0), textcoords="offset points", va="center", size=8, **font)
+    """Write just to the right of a point, as at the end of a bar. Lines stop short of the text."""
+    looks = {"va": "center", "size": 8, "bbox": style.CLEARING, **font}
+    axes.annotate(text, (x, y), (4, 0), textcoords="offset points", **looks)

@@ -1,26 +1,31 @@
 """Draw the sections from some runs: into a notebook, and if asked into figures/ and report.html."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import resources
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 import pandas as pd
-from IPython.display import HTML, display
+from IPython.display import display
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from warpbook.bench import claims
-from warpbook.bench.provenance import warnings
+from warpbook.bench.provenance import origin, warnings
 from warpbook.bench.runs import Run
 from warpbook.bench.verification import Check
-from warpbook.views import sections, style
-from warpbook.views.section import NotMeasured, Section
-from warpbook.views.tables import Table, with_code
+from warpbook.views import findings, sections, style
+from warpbook.views.section import Captioned, NotMeasured, Section
+from warpbook.views.tables import Link, Table, with_code
+
+PAPERS_OWN = ("verdicts", "paper")  # the sections that notebook 11 goes through one by one
 
 
-def joined_table(section: Section, name: str, runs: Sequence[Run]) -> Table:
+def joined_rows(section: Section, name: str, runs: Sequence[Run]) -> pd.DataFrame:
     """A section's table. With several runs, the rows about one thing are next to each other."""
     found, why = {}, "No run has the experiment."
     for run, run_name in zip(runs, style.run_names(runs), strict=True):
@@ -33,9 +38,21 @@ def joined_table(section: Section, name: str, runs: Sequence[Run]) -> Table:
         raise NotMeasured(why)
     table = pd.concat(found, names=["Run", None]).reset_index("Run")
     if len(runs) == 1:
-        return Table(table.drop(columns="Run"))
+        return table.drop(columns="Run")
     subject = pd.factorize(table.iloc[:, 1])[0]
-    return Table(table.iloc[subject.argsort(kind="stable")])
+    return table.iloc[subject.argsort(kind="stable")]
+
+
+class Drawn(NamedTuple):
+    """A figure as SVG, laid out for a desk and for a phone."""
+
+    wide: bytes
+    narrow: bytes
+
+
+class Caption(NamedTuple):
+    label: str  # such as "Figure 3"
+    text: str
 
 
 @dataclass
@@ -45,12 +62,15 @@ class Chapter:
     title: str
     text: str
     notes: list[str] = field(default_factory=list)
-    figures: dict[str, bytes | str] = field(default_factory=dict)  # SVG
+    figures: dict[str, Drawn | str] = field(default_factory=dict)
     tables: dict[str, Table | str] = field(default_factory=dict)
 
 
 class Report:
-    """Each figure is drawn once. With a folder `out`, it is also saved there as SVG and PNG."""
+    """With a folder `out`, each figure is also saved there as SVG and PNG.
+
+    A figure or table has the same number in the notebook and in report.html.
+    """
 
     def __init__(self, runs: Sequence[Run], out: str | Path | None = None) -> None:
         self.runs = runs
@@ -58,6 +78,7 @@ class Report:
         self.sections = sections.discover()
         self.chapters = {key: Chapter(s.title, s.text) for key, s in self.sections.items()}
         self.drawn_from: dict[str, list[Run]] = {}
+        self.captions: dict[str, dict[str, Caption]] = {"Figure": {}, "Table": {}}
         for key, section in self.sections.items():
             self.drawn_from[key] = [run for run in runs if section.needs(run)]
             self.chapters[key].notes = [
@@ -65,44 +86,53 @@ class Report:
                 for run, name in zip(runs, style.run_names(runs), strict=True)
                 if run not in self.drawn_from[key]
             ]
+            if self.drawn_from[key]:
+                for kind, makers in (("Figure", section.figures), ("Table", section.tables)):
+                    for name, make in makers.items():
+                        text = make.caption if isinstance(make, Captioned) else section.title
+                        self._number(kind, name, text)
 
     def figure(self, name: str) -> None:
         """Show the figure of this name, from whichever section has it."""
-        key = self._owner(name, "figures")
-        chapter = self.chapters[key]
-        try:
-            if not self.drawn_from[key]:
-                raise NotMeasured(" ".join(chapter.notes))
-            self._keep(chapter, name, self.sections[key].figures[name](self.drawn_from[key]))
-        except NotMeasured as why:
-            chapter.figures[name] = f"No figure {name}. {why}"
-            print(chapter.figures[name])
+        self._figure(self._owner(name, "figures"), name, show=True)
 
-    def table(self, name: str) -> None:
-        """Show the table of this name."""
-        table = self._table(self._owner(name, "tables"), name)
-        if isinstance(table, str):
+    def table(self, name: str, only: str = "") -> None:
+        """Show the table of this name, or `only` the rows whose first cell starts so."""
+        key = self._owner(name, "tables")
+        if isinstance(table := self._table(key, name), str):
             print(table)
-        else:
-            display(table)
+            return
+        if only:
+            rows = joined_rows(self.sections[key], name, self.runs)
+            subjects = rows.drop(columns="Run", errors="ignore").iloc[:, 0]
+            table = Table(rows[subjects.str.startswith(only)], self._links())
+        _say("{}. {}".format(*self.captions["Table"][name]))
+        display(table)
+
+    def answer(self) -> None:
+        """Say in words what each run makes of the paper's claim."""
+        for run in self.runs:
+            _say(*findings.answer(run))
 
     def further_sections(self) -> None:
-        """Show the figures of each section that is still untouched. Tables go to report.html."""
-        for key, chapter in self.chapters.items():
-            if chapter.figures or chapter.tables:
+        """Show the figures that go beyond the paper. Their tables go to report.html."""
+        for key, section in self.sections.items():
+            if key in PAPERS_OWN:
                 continue
-            heading = f"<h3>{with_code(chapter.title)}</h3><p>{with_code(chapter.text)}</p>"
-            display(HTML(heading))
-            for note in chapter.notes:
-                print(f"{chapter.title}: {note}")
+            _say(section.text, *self.chapters[key].notes, heading=section.title)
             if self.drawn_from[key]:
-                for name in self.sections[key].figures:
+                for name in section.figures:
                     self.figure(name)
 
-    def add(self, title: str, text: str, name: str, figure: Figure) -> None:
-        """Show a figure that comes from no run, and give it a chapter at the report's end."""
-        self.chapters[name] = Chapter(title, text)
-        self._keep(self.chapters[name], name, figure)
+    def add(self, title: str, text: str, name: str, figure: Figure | Callable[[], Figure]) -> None:
+        """Show a figure that comes from no run, and give it a chapter at the report's end.
+
+        Given a function that draws it, the report can also lay it out for a phone.
+        """
+        self.chapters[name] = Chapter(title, "")
+        self._number("Figure", name, text)
+        draw = (lambda: figure) if isinstance(figure, Figure) else figure
+        self._keep(self.chapters[name], name, draw(), draw, True)
 
     def write(self, checks: Sequence[Check] = ()) -> None:
         """Finish report.html, which holds its figures and needs no other file."""
@@ -112,20 +142,37 @@ class Report:
             if self.drawn_from[key]:
                 for name in section.figures:
                     if name not in self.chapters[key].figures:
-                        self.figure(name)
+                        self._figure(key, name, show=False)
                 for name in section.tables:
                     self._table(key, name)
         environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
         environment.filters |= {"with_code": with_code, "base64": _base64}
+        environment.globals |= {
+            "origin": origin,
+            "warnings": warnings,
+            "provenance": style.provenance,
+            "in_short": findings.in_short,
+        }
         template = resources.files(__package__).joinpath("report.html.jinja")
         page = environment.from_string(template.read_text(encoding="utf-8")).render(
-            runs=[(run, style.provenance(run), warnings(run)) for run in self.runs],
+            runs=self.runs,
             chapters=self.chapters,
+            captions=self.captions,
+            added=[key for key in self.chapters if key not in self.sections],
             checks=checks,
             sources=claims.sources(),
         )
         self.out.mkdir(parents=True, exist_ok=True)
         (self.out / "report.html").write_bytes(page.encode("utf-8", "replace"))
+
+    def _number(self, kind: str, name: str, text: str) -> None:
+        captions = self.captions[kind]
+        label = captions[name].label if name in captions else f"{kind} {len(captions) + 1}"
+        captions[name] = Caption(label, text)
+
+    def _links(self) -> dict[str, Link]:
+        figures = self.captions["Figure"]
+        return {name: Link(caption.label, f"#figure-{name}") for name, caption in figures.items()}
 
     def _owner(self, name: str, kind: str) -> str:
         owners = {
@@ -135,27 +182,54 @@ class Report:
             raise ValueError(f"{name!r} is not one of the {kind}: {', '.join(owners)}.")
         return owners[name]
 
+    def _figure(self, key: str, name: str, show: bool) -> None:
+        chapter = self.chapters[key]
+        draw = partial(self.sections[key].figures[name], self.drawn_from[key])
+        try:
+            if not self.drawn_from[key]:
+                raise NotMeasured(" ".join(chapter.notes))
+            self._keep(chapter, name, draw(), draw, show)
+        except NotMeasured as why:
+            chapter.figures[name] = str(why)
+            print(f"No figure {name}. {why}")
+
     def _table(self, key: str, name: str) -> Table | str:
         tables = self.chapters[key].tables
         if name not in tables:
             try:
-                tables[name] = joined_table(self.sections[key], name, self.runs)
+                rows = joined_rows(self.sections[key], name, self.runs)
+                tables[name] = Table(rows, self._links())
             except NotMeasured as why:
                 tables[name] = f"No table {name}. {why}"
         return tables[name]
 
-    def _keep(self, chapter: Chapter, name: str, figure: Figure) -> None:
+    def _keep(
+        self, chapter: Chapter, name: str, figure: Figure, draw: Callable[[], Figure], show: bool
+    ) -> None:
         png = style.render(figure, "png")
-        small, size = style.preview(png)
-        bundle = {"image/png": _base64(small), "text/plain": f"<figure {name}>"}
-        display(bundle, metadata={"image/png": size}, raw=True)
-        chapter.figures[name] = svg = style.render(figure, "svg") if self.out else b""
+        if show:
+            small, size = style.preview(png)
+            bundle = {"image/png": _base64(small), "text/plain": f"<figure {name}>"}
+            display(bundle, metadata={"image/png": size}, raw=True)
+            _say("{}. {}".format(*self.captions["Figure"][name]), anchor=f"figure-{name}")
         if self.out:
+            svg = style.render(figure, "svg")
+            with style.for_phones():
+                chapter.figures[name] = Drawn(svg, style.render(draw(), "svg"))
             folder = self.out / "figures"
             folder.mkdir(parents=True, exist_ok=True)
             (folder / f"{name}.png").write_bytes(png)
             (folder / f"{name}.svg").write_bytes(svg)
             print(f"Drawn as figures/{name}.svg and .png")
+
+
+def _say(*paragraphs: str, heading: str = "", anchor: str = "") -> None:
+    """Show text in a notebook, where it wraps as prose does."""
+    parts = [Markup("<h3>{}</h3>").format(with_code(heading))] if heading else []
+    parts += [Markup("<p>{}</p>").format(with_code(text)) for text in paragraphs]
+    name = Markup(' id="{}"').format(anchor) if anchor else ""
+    html = f'<div class="mathjax_ignore tex2jax_ignore"{name}>{"".join(parts)}</div>'
+    display({"text/html": html, "text/plain": "\n".join(paragraphs)}, raw=True)
 
 
 def _base64(data: bytes) -> str:

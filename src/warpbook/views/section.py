@@ -2,15 +2,30 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from warpbook.bench.runs import Run
 
+Given = TypeVar("Given")
+Made = TypeVar("Made")
+
 
 class NotMeasured(Exception):
     """Raised by a figure or a table that the run has no rows for. The message takes its place."""
+
+
+@dataclass(frozen=True)
+class Captioned(Generic[Given, Made]):
+    """The function that makes a figure or a table, and a sentence on what that shows."""
+
+    make: Callable[[Given], Made]
+    caption: str
+
+    def __call__(self, given: Given) -> Made:
+        return self.make(given)
 
 
 @dataclass(frozen=True)
@@ -23,6 +38,9 @@ class Section:
     figures  By file name: given the runs, a figure, most easily made with `style.per_run`.
     tables   By name: given one run, a table to show as it is, without its index. Floats get three
              digits and NaN a dash. The tables of several runs are joined, under a column "Run".
+             A column "Figure" holds names of figures, and links to them.
+
+    A figure or table that is not `Captioned` takes the title as its caption.
     """
 
     order: int

@@ -63,12 +63,13 @@ def shape_axis(axes: Axes, cases: Sequence[str], gap: float = 0.5) -> np.ndarray
     """Label the x axis with each batch size and, under it, its layer. Returns each case's x."""
     layers, batches = zip(*(case_label(case).split(" N=") for case in cases), strict=True)
     places: list[float] = []
+    drop = 30 if style.on_phone() else 24  # points, to pass the batch sizes
     for order, (layer, members) in enumerate(groupby(layers)):
         group = len(places) + order * gap + np.arange(len(list(members)))
         places.extend(group)
         on_axis = ("data", "axes fraction")
-        axes.annotate(layer, (group.mean(), 0), (0, -24), on_axis, "offset points", ha="center")
-    axes.set_xticks(places, batches, size=7.5)
+        axes.annotate(layer, (group.mean(), 0), (0, -drop), on_axis, "offset points", ha="center")
+    axes.set_xticks(places, batches, size=7.5, rotation=90 if style.on_phone() else 0)
     axes.set_xlabel("batch size N, and layer", labelpad=17)
     axes.set_xlim(-0.6, places[-1] + 0.6)
     axes.tick_params(axis="x", length=0)
@@ -109,7 +110,4 @@ def legend_above(axes: Axes, series: Sequence[Bars], cases: Sequence[str], colum
     ]
     if any(0 < len(bars.values) < len(cases) for bars in series):
         handles.append(Patch(facecolor="none", label="× no time on this shape"))
-    tight = {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 1.1, "borderpad": 0}
-    axes.legend(
-        handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, fontsize=8, **tight
-    )
+    style.legend_above(axes, columns, handles=handles)

@@ -1,15 +1,19 @@
 """How every figure looks: colours, labels, the footer, and files that are the same each time."""
 
 import io
+import math
 import textwrap
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from matplotlib.transforms import Bbox
 from PIL import Image
@@ -18,7 +22,11 @@ from warpbook.bench.rows import is_vendor
 from warpbook.bench.runs import Run
 
 INK, MUTED, RULE = "#1A1A1A", "#5F5F5F", "#E2E2E2"
+CLEARING = {"facecolor": "white", "edgecolor": "none", "pad": 1}  # the box behind a label
 DPI = 130
+LONGEST_TEXT = 480  # letters in a title or a note
+PHONE_WIDTH = 3.9  # inches, at which a screen of 390 pixels shows text at its natural size
+_on_phone = ContextVar("on_phone", default=False)
 
 # Okabe and Ito's colours, and Paul Tol's "muted" ones. Both sets are safe for colour-blind readers.
 ORANGE, SKY, GREEN, BLUE = "#E69F00", "#56B4E9", "#009E73", "#0072B2"
@@ -33,6 +41,8 @@ COLOURS = {
     "per_tile": "#DDCC77",
     "three_pass": "#44AA99",
     "fused_simple": "#332288",
+    "fused_mma": "#AA4499",
+    "f4x4": "#882255",
     "base": ORANGE,
     "base_local": PINK,
     "sts64": BLUE,
@@ -139,17 +149,32 @@ class Sheet(Figure):
         return preview(render(self, "png"))
 
 
+@contextmanager
+def for_phones() -> Iterator[None]:
+    """Figures made in here are narrow, and their panels stand one above the other."""
+    before = _on_phone.set(True)
+    try:
+        yield
+    finally:
+        _on_phone.reset(before)
+
+
+def on_phone() -> bool:
+    return _on_phone.get()
+
+
 def new_figure(
     title: str, runs: Sequence[Run] = (), size: tuple[float, float] = (9, 4), note: str = ""
 ) -> Sheet:
     """An empty figure with its title, and a footer of the note and each run's provenance."""
     mpl.rcParams.update(SETTINGS)
-    figure = Sheet(figsize=size, dpi=DPI, layout="constrained")
-    width = size[0]
-    heading = _wrapped(title, 9.3 * width)
-    figure.suptitle(heading, x=0.008, ha="left", fontsize=12, fontweight="bold")
-    if lines := [_wrapped(line, 17.3 * width) for line in (note, *map(provenance, runs)) if line]:
-        figure.supxlabel("\n".join(lines), x=0.008, ha="left", fontsize=7.5, color=MUTED)
+    width, height = (PHONE_WIDTH, size[1]) if on_phone() else size
+    figure = Sheet(figsize=(width, height), dpi=DPI, layout="constrained")
+    heading = wrapped(title, 9.3 * width)
+    _make_room(figure.suptitle(heading, x=0.008, ha="left", fontsize=12, fontweight="bold"), figure)
+    if lines := [wrapped(line, 17.3 * width) for line in (note, *map(provenance, runs)) if line]:
+        footer = figure.supxlabel("\n".join(lines), x=0.008, ha="left", fontsize=7.5, color=MUTED)
+        _make_room(footer, figure)
     return figure
 
 
@@ -167,20 +192,39 @@ def per_run(
     `draw(run, *axes)` fills a row. It may return what it found, which then heads that row.
     """
     width, height = size
+    grid = (1, columns)
+    if on_phone():
+        grid, height = (columns, 1), columns * (height - 0.5)
+        subplots.pop("width_ratios", None)
     figure = new_figure(title, runs, (width, 0.5 + (height + 0.15) * len(runs)), note)
     rows = figure.subfigures(len(runs), 1, squeeze=False)[:, 0]
     for run, name, row in zip(runs, run_names(runs), rows, strict=True):
-        finding = draw(run, *row.subplots(1, columns, squeeze=False, **subplots)[0])
+        finding = draw(run, *row.subplots(*grid, squeeze=False, **subplots).flat)
         if heading := ": ".join(filter(None, (name if len(runs) > 1 else None, finding))):
-            row.suptitle(_wrapped(heading, 13.5 * width), x=0.008, ha="left", fontsize=9.5)
+            heading = wrapped(heading, 13.5 * figure.get_figwidth())
+            _make_room(row.suptitle(heading, x=0.008, ha="left", fontsize=9.5), figure)
     return figure
+
+
+def _make_room(text: Text, figure: Figure) -> None:
+    """On a phone a text takes many lines, which must not come out of the plot's height."""
+    if on_phone():
+        points = 1.2 * float(text.get_fontsize()) * len(text.get_text().splitlines())
+        figure.set_figheight(figure.get_figheight() + points / 72)
+
+
+def legend_above(axes: Axes, columns: int, **entries: Any) -> None:
+    """A legend over the plot, where no line can cross it."""
+    tight = {"handlelength": 1.2, "handletextpad": 0.4, "columnspacing": 1.1, "borderpad": 0}
+    place = {"loc": "lower left", "bbox_to_anchor": (0, 1)}
+    axes.legend(ncols=columns, fontsize=8, **place, **tight, **entries)
 
 
 def not_measured(axes: Axes, why: str) -> None:
     """Say why there is nothing to draw, in place of a plot of zeros."""
     axes.set_axis_off()
     place = {"ha": "center", "va": "center", "transform": axes.transAxes}
-    axes.text(0.5, 0.5, _wrapped(why, 44), None, color=MUTED, style="italic", **place)
+    axes.text(0.5, 0.5, wrapped(why, 44), None, color=MUTED, style="italic", **place)
 
 
 def log_scale(axes: Axes, which: str, steps: Sequence[float] = (1,)) -> None:
@@ -234,5 +278,7 @@ def _settle(figure: Figure) -> None:
             axes.set_position(Bbox(axes.get_position(original=True).get_points().round(5)))
 
 
-def _wrapped(text: str, letters: float) -> str:
-    return textwrap.fill(plain(text), int(letters), max_lines=4, placeholder=" …")
+def wrapped(text: str, letters: float) -> str:
+    """Text that is safe to draw, in lines of at most so many letters. A long one is cut short."""
+    most_lines = math.ceil(LONGEST_TEXT / letters)
+    return textwrap.fill(plain(text), int(letters), max_lines=most_lines, placeholder=" …")

@@ -3,13 +3,15 @@
     python -m warpbook.views.summary
 
 A block lies between `<!-- generated: NAME -->` and `<!-- end -->`, each on a line of its own. NAME
-is a table of one of the sections, `run` for the card and what it reached, or `effort` for what each
-claim takes to check.
+is a table of one of the sections, `in_short` for the findings in words, `run` for the card and what
+it reached, or `effort` for what the claims take to check.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from math import nan
 from pathlib import Path
 
 import pandas as pd
@@ -18,10 +20,10 @@ from warpbook import paths
 from warpbook.bench import claims
 from warpbook.bench.runs import Run, default_run
 from warpbook.files import replace_file
-from warpbook.views import sections, style
-from warpbook.views.report import joined_table
+from warpbook.views import findings, sections, style
+from warpbook.views.report import joined_rows
 from warpbook.views.section import NotMeasured, Section
-from warpbook.views.tables import Table, markdown_text
+from warpbook.views.tables import Link, Table, markdown_text
 
 OPENING = r"^<!-- generated: (\S+) -->"
 BLOCK = re.compile(rf"{OPENING}(?:(?!<!-- generated:).)*?<!-- end -->", re.DOTALL | re.MULTILINE)
@@ -45,27 +47,35 @@ def about_the_run(run: Run) -> str:
 
 
 def effort(run: Run) -> str:
-    """For each claim: the figure, the command, and the time and memory of its experiment."""
-    rows = []
-    for claim in claims.load_claims():
-        workspaces = run.timings.loc[
-            run.timings["experiment"] == claim.experiment, "workspace_bytes"
-        ]
-        rows.append(
-            {
-                "Claim": claim.statement,
-                "Command": "`warpbook reproduce`",
-                "Figure": f"`figures/{claim.figure}.svg`",
-                "Experiment": f"`{claim.experiment}`",
-                "Its time (s)": run.meta.get("experiment_seconds", {}).get(claim.experiment),
-                "Its largest workspace (MB)": workspaces.max() / 1e6,
-            }
-        )
+    """The time and memory of each experiment that tests a claim."""
+    tested = Counter((claim.experiment, claim.source) for claim in claims.load_claims())
+    workspaces = run.timings.groupby("experiment")["workspace_bytes"].max()
+    rows = [
+        {
+            "Claims": f"{count} of {source}",
+            "Experiment": f"`{experiment}`",
+            "Its time (s)": run.meta.get("experiment_seconds", {}).get(experiment),
+            "Its largest workspace (MB)": workspaces.get(experiment, nan) / 1e6,
+        }
+        for (experiment, source), count in tested.items()
+    ]
     return Table(pd.DataFrame(rows)).markdown()
 
 
+def in_short(run: Run) -> str:
+    return "\n".join(f"- {markdown_text(finding)}" for finding in findings.in_short(run))
+
+
 def section_table(section: Section, name: str, run: Run) -> str:
-    return joined_table(section, name, [run]).markdown()
+    """For a page in docs/. The headline comes with the algorithms that it is owed to."""
+    figures = {
+        figure: Link(figure, f"../figures/{figure}.svg")
+        for each in sections.discover().values()
+        for figure in each.figures
+    }
+    table = Table(joined_rows(section, name, [run]), figures).markdown()
+    beside = findings.winner(run) if name == "headline" else ""
+    return f"{table}\n\n{markdown_text(beside)}".strip()
 
 
 def block(name: str, run: Run) -> str:
@@ -75,7 +85,7 @@ def block(name: str, run: Run) -> str:
         for section in sections.discover().values()
         for table in section.tables
     }
-    writers |= {"run": about_the_run, "effort": effort}
+    writers |= {"in_short": in_short, "run": about_the_run, "effort": effort}
     if name not in writers:
         raise ValueError(f"There is no table {name!r}. There are: {', '.join(writers)}.")
     try:

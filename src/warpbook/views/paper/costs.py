@@ -1,5 +1,6 @@
 """What speed costs: scratch memory, and accuracy."""
 
+import textwrap
 from collections.abc import Sequence
 from itertools import cycle
 
@@ -24,7 +25,9 @@ def workspace(runs: Sequence[Run]) -> Figure:
     _require(runs, "workspace_bytes", "workspace sizes")
     note = "One dot for each shape, and the largest in numbers. A workspace is scratch memory."
     title = "A fused kernel needs scratch memory only for its transformed filters"
-    return style.per_run(title, runs, _draw_workspace, size=(9, 3.6), note=note)
+    return style.per_run(
+        title, runs, _draw_workspace, size=(9, 5.4 if style.on_phone() else 3.6), note=note
+    )
 
 
 def _draw_workspace(run: Run, axes: Axes) -> str | None:
@@ -41,7 +44,7 @@ def _draw_workspace(run: Run, axes: Axes) -> str | None:
             )
             beside(axes, shown.max() * 1.06, place, f"{style.number(shown.max())} MB")
             if rest := len(megabytes) - len(shown):
-                beside(axes, SMALLEST_MB, place, f"under 10 kB on {rest} of the shapes")
+                beside(axes, SMALLEST_MB, place, f"{rest} under 10 kB")
         elif megabytes.empty:
             why = "not recorded" if any(rows[name]["status"] == "ok") else None
             why = why or shapes.why_absent(rows[name])
@@ -50,9 +53,12 @@ def _draw_workspace(run: Run, axes: Axes) -> str | None:
             amount = f"at most {megabytes.max() * 1e6:,.0f} bytes" if megabytes.any() else "none"
             beside(axes, SMALLEST_MB, place, amount)
     style.log_scale(axes, "x")
+    room = 100 if style.on_phone() else 8  # for the numbers
     largest = max(1, *(megabytes.max() for megabytes in sizes.values() if not megabytes.empty))
-    axes.set_yticks(range(len(sizes)), map(style.label, sizes))
-    axes.set(xlabel="workspace (MB)", xlim=(SMALLEST_MB, 8 * largest), ylim=(len(sizes), -1))
+    letters = 18 if style.on_phone() else 40
+    names = [textwrap.fill(style.label(name), letters) for name in sizes]
+    axes.set_yticks(range(len(sizes)), names, size=8)
+    axes.set(xlabel="workspace (MB)", xlim=(SMALLEST_MB, room * largest), ylim=(len(sizes), -1))
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
 
@@ -72,7 +78,9 @@ def error_against_time(runs: Sequence[Run]) -> Figure:
         "their geometric mean. Error is ‖y−ref‖/‖ref‖ against float64."
     )
     title = "A time means little without the error that comes with it"
-    return style.per_run(title, runs, _draw_errors, size=(9.6, 4.4), note=note)
+    return style.per_run(
+        title, runs, _draw_errors, size=(9.6, 6.4 if style.on_phone() else 4.6), note=note
+    )
 
 
 def _draw_errors(run: Run, axes: Axes) -> str | None:
@@ -92,6 +100,7 @@ def _draw_errors(run: Run, axes: Axes) -> str | None:
         time, error = best["median_us"] / unit[best.index], best["rel_error"]
         unnamed = math != "fp32" and math not in name
         label = style.label(name) + (f" {style.plain(math.upper())}" if unnamed else "")
+        label = textwrap.fill(label, 24) if style.on_phone() else label
         centre = geometric_mean(time), geometric_mean(error)
         shade, marker = style.colour(name), next(markers[is_vendor(name)])
         axes.plot(time, error, ".", color=shade, markersize=4, alpha=0.5, markeredgewidth=0)
@@ -100,12 +109,16 @@ def _draw_errors(run: Run, axes: Axes) -> str | None:
 
     axes.axhline(FP32_ERROR, color=style.MUTED, linewidth=0.8, linestyle="--")
     limit = "float32 accuracy ends here"
-    axes.text(0.99, FP32_ERROR * 1.1, limit, ha="right", transform=axes.get_yaxis_transform())
-    style.log_scale(axes, "x", steps=(1, 2, 5))
+    place = {"ha": "right", "va": "bottom", "transform": axes.get_yaxis_transform()}
+    axes.text(0.99, FP32_ERROR * 1.15, limit, None, bbox=style.CLEARING, **place)
+    style.log_scale(axes, "x", steps=(1, 3) if style.on_phone() else (1, 2, 5))
     style.log_scale(axes, "y")
-    axes.set(xlabel="time over that of sts64 on the same shape (×), left is faster", ylabel="error")
+    axes.set(xlabel="time ÷ that of sts64, left is faster", ylabel="error")
     axes.grid()
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1.03), fontsize=8, labelspacing=0.25)
+    if style.on_phone():
+        style.legend_above(axes, columns=2)
+    else:
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1.03), fontsize=8, labelspacing=0.25)
 
     ranked = pd.DataFrame(points).sort_values("time")
     accurate = ranked[ranked["worst"] < FP32_ERROR]

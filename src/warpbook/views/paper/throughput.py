@@ -24,7 +24,7 @@ def figure(runs: Sequence[Run]) -> Figure:
         f"credited with the same operations. {SPREAD_NOTE}"
     )
     title = "The paper's TFLOP/s overstate the true rate, most of all on small images"
-    return style.per_run(title, runs, _draw, note=note)
+    return style.per_run(title, runs, _draw, size=(9, 4.2 if style.on_phone() else 3.4), note=note)
 
 
 def _rates(rows: pd.DataFrame, rate: Callable[[ConvShape, float], float]) -> pd.DataFrame:
@@ -52,7 +52,7 @@ def _draw(run: Run, axes: Axes) -> str | None:
     for x, (name, rates_without_padding) in zip(places, true_rates, strict=True):
         width = shapes.GROUP_WIDTH / len(places)
         axes.bar(x, rates_without_padding.fillna(0), width, color=style.colour(name))
-    shapes.legend_above(axes, series, cases, columns=3)
+    shapes.legend_above(axes, series, cases, columns=1 if style.on_phone() else 3)
     axes.set_ylabel("TFLOP/s")
 
     ours = shapes.paper_rows(run, "sts64")

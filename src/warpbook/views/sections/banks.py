@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from warpbook.bench.runs import Run
 from warpbook.views import style
 from warpbook.views.ladder import SPREAD_NOTE, WHISKERS, beside
-from warpbook.views.section import NotMeasured, Section, has_table
+from warpbook.views.section import Captioned, NotMeasured, Section, has_table
 from warpbook.views.sections._tables import further_table
 
 AGREEMENT = 0.05
@@ -43,16 +43,15 @@ def _draw_cycles(axes: Axes, rows: pd.DataFrame, shade: str) -> None:
     axes.plot(predicted, places, "D", color=style.INK, mfc="white", ms=5, label="the bank rule")
     ends = np.maximum(cycles, predicted)
     for place, (end, value) in enumerate(zip(ends, cycles, strict=True)):
-        beside(axes, end, place, f" {value:.2f}")
+        beside(axes, end, place, f" {value:.2f}", bbox=None)
     axes.set_yticks(places, [style.plain(name) for name in rows.index])
-    axes.set(xlabel="cycles per access", xlim=(0, 1.2 * ends.max()), ylim=(len(rows) - 0.4, -1.3))
+    axes.set(xlabel="cycles per access", xlim=(0, 1.25 * ends.max()), ylim=(len(rows) - 0.4, -1.3))
     axes.tick_params(axis="y", length=0)
-    axes.grid(axis="x")
 
 
 def _draw(run: Run, crowd: Axes, alone: Axes) -> str | None:
     crowd.set_title("32 warps: the banks set the pace", loc="left")
-    alone.set_title("One warp: it also waits for its own turn to issue", loc="left")
+    alone.set_title("One warp: it also waits to issue", loc="left")
     found = None
     try:
         _draw_cycles(crowd, probe_rows(run, 32), style.BLUE)
@@ -95,6 +94,10 @@ SECTION = Section(
         "issue. With 32 warps only the banks limit the rate."
     ),
     needs=has_table("banks"),
-    figures={"bank_probes": cycles_figure},
-    tables={"bank_probes": cycles_table},
+    figures={
+        "bank_probes": Captioned(
+            cycles_figure, "Cycles for each shared-memory access, measured and by the bank rule."
+        )
+    },
+    tables={"bank_probes": Captioned(cycles_table, "Each probe's prediction, cycles and rate.")},
 )

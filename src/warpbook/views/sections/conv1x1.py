@@ -12,7 +12,7 @@ from warpbook.bench.runs import Run
 from warpbook.ops.conv1x1 import ORIGINAL_SPLITS
 from warpbook.views import style
 from warpbook.views.ladder import SPREAD_NOTE, WHISKERS, ladder, time_whiskers
-from warpbook.views.section import Section, has_experiment
+from warpbook.views.section import Captioned, Section, has_experiment
 from warpbook.views.vendor_table import finding, vendor_table
 
 
@@ -55,9 +55,9 @@ def _draw_case(rows: pd.DataFrame, axes: Axes) -> str:
     counts = swept["splits"].unique()
     axes.set_xticks(counts, [f"{count:.0f}" for count in counts])
     axes.tick_params(axis="x", which="minor", length=0)
-    axes.set(xlabel="splits of each sum", ylabel="time (µs), lower is faster")
+    axes.set_ylabel("time (µs), lower is faster")
     axes.grid(axis="y")
-    axes.legend(fontsize=8)
+    style.legend_above(axes, columns=2 if style.on_phone() else 4)
     times = select(swept, implementation="splitk").groupby("splits")["median_us"].min()
     if 1 not in times.index:
         return ""
@@ -69,7 +69,7 @@ def _draw_splits(run: Run, *panels: Axes) -> str | None:
     swept = rows[rows["splits"].notna() & (rows["status"] == "ok")]["case"].unique()
     gains = []
     for axes, case in zip(panels, swept, strict=False):
-        axes.set_title(style.plain(case.replace("_", " ")))
+        axes.set_xlabel(f"splits of each sum, for {style.plain(case.replace('_', ' '))}")
         if gain := _draw_case(select(rows, case=case), axes):
             gains.append(f"{gain} at {case.partition('_')[0]}")
     for axes in panels[len(swept) :]:
@@ -97,6 +97,18 @@ SECTION = Section(
         "products for each float32 one, which keeps float32's accuracy."
     ),
     needs=has_experiment("conv1x1"),
-    figures={"conv1x1_ladder": ladder_figure, "conv1x1_splits": splits_figure},
-    tables={"conv1x1": lambda run: vendor_table(run, "conv1x1")},
+    figures={
+        "conv1x1_ladder": Captioned(
+            ladder_figure, "The time of each 1×1 kernel and library on one small image."
+        ),
+        "conv1x1_splits": Captioned(
+            splits_figure, "Time against the number of splits, for one image and for a batch."
+        ),
+    },
+    tables={
+        "conv1x1": Captioned(
+            lambda run: vendor_table(run, "conv1x1"),
+            "`auto` against the fastest vendor path on each 1×1 case.",
+        )
+    },
 )

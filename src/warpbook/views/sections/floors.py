@@ -7,7 +7,7 @@ from warpbook.bench.ratios import fastest, select
 from warpbook.bench.rows import option
 from warpbook.bench.runs import Run
 from warpbook.ops.tuned.floors import DEMANDS
-from warpbook.views.section import Section
+from warpbook.views.section import Captioned, Section
 
 
 def floors(run: Run) -> pd.DataFrame:
@@ -53,5 +53,10 @@ SECTION = Section(
         "first where one pass leaves its output there for the next."
     ),
     needs=lambda run: not floors(run).empty,
-    tables={"tuned_floors": floors},
+    tables={
+        "tuned_floors": Captioned(
+            floors,
+            "The least time that `auto`'s bytes and products allow, beside its measured time.",
+        )
+    },
 )

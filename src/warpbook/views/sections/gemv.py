@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -14,10 +15,13 @@ from warpbook.bench.runs import Run
 from warpbook.ops.gemv import GemvShape
 from warpbook.views import style
 from warpbook.views.ladder import SPREAD_NOTE, ladder
-from warpbook.views.section import Section, has_experiment
+from warpbook.views.section import Captioned, Section, has_experiment
 from warpbook.views.vendor_table import finding, vendor_table
 
-NOTE = f"Copies of B take turns, so that it comes from memory and not from L2. {SPREAD_NOTE}"
+NOTE = (
+    "The dashed line is the rate of a large copy. Copies of B take turns, so that it comes from "
+    f"memory and not from L2. {SPREAD_NOTE}"
+)
 
 
 def matrix_bytes(case: str) -> float:
@@ -41,22 +45,13 @@ def _draw_order(run: Run, axes: Axes, order: str) -> str:
         style.not_measured(axes, f"This run has no {order}-major case.")
         return ""
     case, shape = found
-    unit = "B's bytes a second (GB/s), longer is faster"
+    unit = "GB/s of B, longer is faster"
     ladder(axes, select(rows, case=case), unit, lambda us: matrix_bytes(case) / us / 1e3)
     axes.set_title(f"{order}-major B, {shape.batch} × {shape.k} × {shape.n}")
     if copy := run.meta.get("copy_bytes_per_s"):
-        axes.axvline(copy / 1e9, color=style.INK, linewidth=0.8, linestyle="--")
-        axes.annotate(
-            "a large copy",
-            (copy / 1e9, 1),
-            (-3, -2),
-            xycoords=("data", "axes fraction"),
-            textcoords="offset points",
-            ha="right",
-            va="top",
-            size=8,
-        )
-        axes.set_xlim(right=max(axes.get_xlim()[1], 1.12 * copy / 1e9))
+        looks: dict[str, Any] = {"color": style.INK, "linewidth": 0.8, "linestyle": "--"}
+        axes.axvline(copy / 1e9, **looks)
+        axes.set_xlim(right=max(axes.get_xlim()[1], 1.05 * copy / 1e9))
     verdict = finding(run, "gemv", case)
     return verdict and f"{order.capitalize()}-major: {verdict}."
 
@@ -88,6 +83,16 @@ SECTION = Section(
         "reads can pass its rate. NumPy's bar is the CPU's, with B already in the CPU's memory."
     ),
     needs=has_experiment("gemv"),
-    figures={"gemv_ladder": ladder_figure},
-    tables={"gemv": table},
+    figures={
+        "gemv_ladder": Captioned(
+            ladder_figure, "The rate at which each kernel and library reads B, in both orders."
+        )
+    },
+    tables={
+        "gemv": Captioned(
+            table,
+            "`auto` against the fastest vendor path on each GEMV case, and its share of a copy's "
+            "rate.",
+        )
+    },
 )

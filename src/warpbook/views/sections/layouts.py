@@ -13,7 +13,7 @@ from warpbook.bench.runs import Run
 from warpbook.ops.winograd import PAPER_LAYOUTS
 from warpbook.views import style
 from warpbook.views.ladder import beside
-from warpbook.views.section import NotMeasured, Section, has_table
+from warpbook.views.section import Captioned, NotMeasured, Section, has_table
 from warpbook.views.sections._tables import further_table
 
 ORDER = (*PAPER_LAYOUTS, "base_local")
@@ -89,9 +89,8 @@ def _draw_times(axes: Axes, run: Run, layouts: Sequence[str]) -> None:
     axes.axvline(1, color=style.INK, linewidth=0.8)
     everything = pd.concat([each for each in ratios if not each.empty])
     low, high = min(everything.min(), 0.99), max(everything.max(), 1.01)
-    axes.set_xlim(low - 0.08 * (high - low), high + 0.5 * (high - low))
+    axes.set_xlim(low - 0.08 * (high - low), high + 0.6 * (high - low))
     axes.set_xlabel("time ÷ the time of sts64")
-    axes.grid(axis="x")
 
 
 def _draw(run: Run, wavefronts: Axes, barriers: Axes, stack: Axes, time: Axes) -> str | None:
@@ -118,7 +117,7 @@ def _draw(run: Run, wavefronts: Axes, barriers: Axes, stack: Axes, time: Axes) -
 def layout_figure(runs: Sequence[Run]) -> Figure:
     title = "What the layout costs, and what accumulators in local memory cost"
     widths = {"sharey": True, "width_ratios": (1.5, 1.1, 1, 2)}
-    return style.per_run(title, runs, _draw, 4, (9, 2.8), NOTE, **widths)
+    return style.per_run(title, runs, _draw, 4, (9, 2 if style.on_phone() else 2.8), NOTE, **widths)
 
 
 def layout_table(run: Run) -> pd.DataFrame:
@@ -144,6 +143,16 @@ SECTION = Section(
         "as the channels grow. The counts come from a trace of one block."
     ),
     needs=has_table("layouts"),
-    figures={"layout_study": layout_figure},
-    tables={"layout_study": layout_table},
+    figures={
+        "layout_study": Captioned(
+            layout_figure, "Each layout's traced counts, beside its measured time."
+        )
+    },
+    tables={
+        "layout_study": Captioned(
+            layout_table,
+            "The counts for one block of each layout, and its time over that of `sts64`: the "
+            "geometric mean and the range.",
+        )
+    },
 )

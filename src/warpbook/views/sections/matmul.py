@@ -10,7 +10,7 @@ from warpbook.bench.ratios import select
 from warpbook.bench.runs import Run
 from warpbook.views import style
 from warpbook.views.ladder import SPREAD_NOTE, ladder
-from warpbook.views.section import Section, has_experiment
+from warpbook.views.section import Captioned, Section, has_experiment
 from warpbook.views.vendor_table import finding, vendor_table
 
 
@@ -18,7 +18,7 @@ def _draw(run: Run, axes: Axes) -> str | None:
     case = select(run.timings, experiment="matmul")["case"].iloc[0]
     rows = select(run.timings, experiment="matmul", case=case)
     if work := experiments.work("matmul", case):
-        unit = "10⁹ multiply-adds a second (GILOPS), longer is faster"
+        unit = "10⁹ multiply-adds a second (GILOPS),\nlonger is faster"
         ladder(axes, rows, unit, lambda us: work.operations / 2 / us / 1e3)
     else:
         ladder(axes, rows)
@@ -40,6 +40,10 @@ SECTION = Section(
         "no int32 product, so the vendor here is CuPy's `@`."
     ),
     needs=has_experiment("matmul"),
-    figures={"matmul_ladder": ladder_figure},
-    tables={"matmul": lambda run: vendor_table(run, "matmul")},
+    figures={"matmul_ladder": Captioned(ladder_figure, "The rate of each int32 matrix product.")},
+    tables={
+        "matmul": Captioned(
+            lambda run: vendor_table(run, "matmul"), "`auto` against CuPy on each int32 product."
+        )
+    },
 )

@@ -1,6 +1,7 @@
 """Generated sparse 1×1 convolution: MobileNet's layers in turn and alone, and the break-even."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -9,12 +10,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from warpbook.bench import mobilenet
+from warpbook.bench import claims, mobilenet
 from warpbook.bench.ratios import fastest, geometric_mean, select, speedup, times, versus
 from warpbook.bench.runs import Run
 from warpbook.views import shapes, style
 from warpbook.views.ladder import SPREAD_NOTE, WHISKERS, ladder, time_whiskers
-from warpbook.views.section import NotMeasured, Section, has_experiment
+from warpbook.views.section import Captioned, NotMeasured, Section, has_experiment
 
 RIVALS = {
     "cublas": "dense cuBLAS",
@@ -89,14 +90,15 @@ def _draw_layers(run: Run, axes: Axes) -> str:
         return ""
     axes.set_xticks(range(len(cases)))
     axes.set(xlabel=f"layer, at {mobilenet.ZEROS}% zeros", ylabel="time (µs), shorter is faster")
-    axes.margins(x=0.02, y=0.15)
+    axes.margins(x=0.02)
     axes.grid(axis="y")
-    axes.legend(loc="upper left", ncols=3, fontsize=8, columnspacing=1, handlelength=1)
+    style.legend_above(axes, columns=2)
     return f"In the geometric mean auto is {' and '.join(findings)}." if findings else ""
 
 
 def _draw_sweep(run: Run, axes: Axes) -> str:
-    lines = {name: against_sparsity(run, name) for name in ("auto", "csr", "cusparse")}
+    names = ("auto", "no_overlap", "csr", "cusparse")
+    lines = {name: against_sparsity(run, name) for name in names}
     if len(lines["auto"]) < 2:
         style.not_measured(axes, "This run did not vary the share of zeros.")
         return ""
@@ -113,8 +115,47 @@ def _draw_sweep(run: Run, axes: Axes) -> str:
     axes.set(xlabel=f"zeros (%) in {_describe(mobilenet.SWEEP_LAYER)}", ylim=(0, None))
     axes.set_ylabel("speed-up (×) over dense cuBLAS")
     axes.grid(axis="y")
-    axes.legend(loc="upper left", fontsize=8)
-    return f"Against dense, auto {break_even(lines['auto']['middle'])}."
+    style.legend_above(axes, columns=2)
+    finding = f"Against dense, auto {break_even(lines['auto']['middle'])}."
+    if len(plain := lines["no_overlap"]["middle"]) > 1:
+        finding += f" Without its overlapped launches, it {break_even(plain)}."
+    return finding
+
+
+def _draw_claim(run: Run, claim: claims.Claim, axes: Axes) -> str:
+    zeros = int(claim.cases.rpartition("_z")[2])
+    cases = _layer_cases(zeros)
+    ours, dense = (
+        fastest(_rows(run, implementation=name, case=cases))
+        for name in (claim.implementation, claim.baseline)
+    )
+    if (ratios := versus(ours, dense)).empty:
+        style.not_measured(axes, f"This run has no layer at {zeros}% zeros.")
+        return ""
+    found, published = claims.judge(claim, run), claim.published[claims.ANY]
+    places, shade = [cases.index(case) for case in ratios.index], style.colour(claim.implementation)
+    spread = shapes.whiskers(ratios)
+    axes.bar(places, ratios["middle"], 0.7, color=shade, yerr=spread, error_kw=WHISKERS)
+    axes.axhspan(*claims.band(claim, run.gpu), color=style.RULE, zorder=0, label="tolerance")
+    axes.axhline(published, color=style.INK, linestyle="--", label=f"published, {published:g}×")
+    axes.axhline(found.value, color=style.BLUE, label=f"found, {found.value:.2f}×")
+    axes.set_xticks(range(len(cases)))
+    axes.set(xlabel=f"layer, at {zeros}% zeros", ylabel="speed-up (×) over dense cuBLAS")
+    style.legend_above(axes, columns=3)
+    return f"At {zeros}% zeros the claim {found.verdict} ({found.why})."
+
+
+def claims_figure(runs: Sequence[Run]) -> Figure:
+    tested = [claim for claim in claims.load_claims() if claim.figure == "sparse_claims"]
+
+    def draw(run: Run, *panels: Axes) -> str:
+        return " ".join(map(partial(_draw_claim, run), tested, panels)).strip()
+
+    title = "SparseRT's published speed-ups, beside ours with no overlap of launches"
+    note = (
+        f"Bars are no_overlap, and lines geometric means. {NOTE} {ALONE_NOTE} {shapes.RATIO_NOTE}"
+    )
+    return style.per_run(title, runs, draw, len(tested), (9, 3.3), note, sharey=True)
 
 
 def in_turn_figure(runs: Sequence[Run]) -> Figure:
@@ -135,7 +176,7 @@ def layers_figure(runs: Sequence[Run]) -> Figure:
 
     title = "What generated code gains on each layer alone, and how many zeros it takes"
     note = f"{NOTE} {ALONE_NOTE} {SPREAD_NOTE}"
-    return style.per_run(title, runs, draw, 2, (9, 3.5), note, width_ratios=(3, 2))
+    return style.per_run(title, runs, draw, 2, (9, 3.8), note, width_ratios=(3, 2))
 
 
 def _comparison(run: Run, cases: Sequence[str], ours: Sequence[str]) -> pd.DataFrame:
@@ -217,13 +258,32 @@ SECTION = Section(
     ),
     needs=has_experiment("sparse"),
     figures={
-        "sparse_in_turn": in_turn_figure,
-        "sparse_ladder": ladder_figure,
-        "sparse": layers_figure,
+        "sparse_in_turn": Captioned(
+            in_turn_figure, "The time of all MobileNet's 1×1 layers in turn, at each batch size."
+        ),
+        "sparse_ladder": Captioned(
+            ladder_figure,
+            "The time of each sparse kernel and library on two layers, each replayed alone.",
+        ),
+        "sparse": Captioned(
+            layers_figure,
+            "The time of each layer replayed alone, and one layer's speed-up against its share of"
+            " zeros.",
+        ),
+        "sparse_claims": Captioned(
+            claims_figure,
+            "Speed-up of `no_overlap` over dense cuBLAS on each layer, at the two shares of zeros"
+            " for which SparseRT gives a mean.",
+        ),
     },
     tables={
-        "sparse_headline": in_turn_table,
-        "sparse_summary": alone_table,
-        "sparse_layers": layers_table,
+        "sparse_headline": Captioned(
+            in_turn_table, "All the layers in turn, and what `auto` gains over each library."
+        ),
+        "sparse_summary": Captioned(
+            alone_table,
+            "Mean speed-ups of the layers replayed alone, with and without overlapped launches.",
+        ),
+        "sparse_layers": Captioned(layers_table, "Each layer replayed alone, at a batch of one."),
     },
 )

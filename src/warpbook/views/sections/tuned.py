@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from warpbook.bench.paper import PAPER_CASES, case_label
 from warpbook.bench.ratios import auto_versus_vendor, geometric_mean
 from warpbook.bench.runs import Run
-from warpbook.views import shapes, style
+from warpbook.views import findings, shapes, style
 from warpbook.views.ladder import WHISKERS, beside
-from warpbook.views.section import NotMeasured, Section
+from warpbook.views.section import Captioned, NotMeasured, Section
 
 PALE = "#EEB68C"  # auto's colour, lightened
 SPEED_UP = "speed-up (×) over the best\nfloat32 vendor path"
@@ -40,23 +40,24 @@ def _tally(ratios: pd.Series) -> str:
     return f"wins {wins} of {len(ratios)}, geometric mean {mean:.2f}×, worst {ratios.min():.2f}×"
 
 
-def _draw_on_paper(run: Run, axes: Axes) -> None:
+def _draw_on_paper(run: Run, axes: Axes) -> str | None:
     if (best := on_paper(run)).empty:
         style.not_measured(axes, "This run has auto on none of the paper's shapes.")
-        return
+        return None
     cases = shapes.paper_cases(run)
     contests = (
         ("Each in its best data format", style.colour("auto"), best),
         ("NCHW against NCHW", PALE, on_paper(run, data_format="NCHW")),
     )
+    gap = "\n" if style.on_phone() else " "
     series = [
-        shapes.Bars(f"{rules}: auto {_tally(found['middle'])}", colour, found)
+        shapes.Bars(f"{rules}:{gap}auto {_tally(found['middle'])}", colour, found)
         for rules, colour, found in contests
         if not found.empty
     ]
     for x, bars in zip(shapes.grouped_bars(axes, cases, series, origin=1), series, strict=True):
         for place, ratio in zip(x, bars.values["middle"].reindex(cases), strict=True):
-            if pd.notna(ratio):
+            if pd.notna(ratio) and (bars is series[0] or not style.on_phone()):
                 axes.annotate(
                     f"{ratio:.2f}",
                     (place, ratio),
@@ -67,9 +68,11 @@ def _draw_on_paper(run: Run, axes: Axes) -> None:
                     va="bottom" if ratio >= 1 else "top",
                     size=7.5,
                 )
+    axes.grid(False)  # each bar has its number
     axes.margins(y=0.2)
     axes.set_ylabel(SPEED_UP)
     shapes.legend_above(axes, series, cases, columns=1)
+    return findings.algorithms(best).replace("`", "")
 
 
 def _draw_off_paper(run: Run, axes: Axes) -> str | None:
@@ -83,15 +86,17 @@ def _draw_off_paper(run: Run, axes: Axes) -> str | None:
     for place, ratio, end, rival in zip(
         places, ratios, ends, found["implementation_theirs"], strict=True
     ):
-        text = f"{ratio:.2f}×, {'ahead of' if ratio > 1 else 'behind'} {style.label(rival)}"
+        text = f"{ratio:.2f}×"
+        if not style.on_phone():
+            text += f", {'ahead of' if ratio > 1 else 'behind'} {style.label(rival)}"
         beside(axes, end, place, text, weight="normal" if ratio > 1 else "bold")
     axes.axvline(1, color=style.INK, linewidth=0.8)
     axes.set_yticks(places, [style.plain(_label(case)) for case in found.index])
     style.log_scale(axes, "x", steps=(1, 2, 5))  # so that ½× looks as large as 2×
     left = 0.9 * min(ratios.min(), 0.5)
-    room_for_text = (ends.max() / left) ** 0.9
+    room_for_text = (ends.max() / left) ** (0.3 if style.on_phone() else 0.9)
     axes.set(xlim=(left, ends.max() * room_for_text), ylim=(len(found) - 0.4, -0.6))
-    axes.set_xlabel(SPEED_UP.replace("\n", " ") + ", logarithmic")
+    axes.set_xlabel(f"{SPEED_UP}, logarithmic")
     axes.tick_params(axis="y", length=0)
     return f"Both sides in NCHW: auto {_tally(ratios)}."
 
@@ -105,7 +110,7 @@ def off_paper_figure(runs: Sequence[Run]) -> Figure:
     if not (most := max(len(off_paper(run)) for run in runs)):
         raise NotMeasured("No shape outside the paper's was measured.")
     title = "The same contest off the paper's shapes: small batches and large images"
-    return style.per_run(title, runs, _draw_off_paper, size=(9, 1.2 + 0.21 * most), note=NOTE)
+    return style.per_run(title, runs, _draw_off_paper, size=(9, 1.4 + 0.21 * most), note=NOTE)
 
 
 def _table(found: pd.DataFrame, which: str) -> pd.DataFrame:
@@ -116,6 +121,7 @@ def _table(found: pd.DataFrame, which: str) -> pd.DataFrame:
         {
             "Shape": found.index.map(_label),
             "auto (µs)": found["median_us"],
+            "Algorithm": findings.algorithm_names(found).replace("", "not recorded"),
             "Format": found["data_format"],
             "Error": found["rel_error"],
             "Vendor (µs)": found["median_us_theirs"],
@@ -132,12 +138,28 @@ SECTION = Section(
         '`kernel="auto"` chooses among our tuned convolutions by shape and card. Its rival on each '
         "shape is the fastest cuDNN or PyTorch path, of any algorithm, whose measured error is "
         "that of float32. TF32 is no rival here, because it gives up accuracy. A bar that hangs "
-        "below 1, or points left of it, is a loss."
+        "below 1, or points left of it, is a loss. `direct_wgmma` is Hopper's tensor-core kernel, "
+        "and not `direct`, the plain kernel that the lessons start from."
     ),
     needs=lambda run: not auto_versus_vendor(run.timings, "conv3x3").empty,
-    figures={"tuned_speedup": on_paper_figure, "tuned_off_paper": off_paper_figure},
+    figures={
+        "tuned_speedup": Captioned(
+            on_paper_figure,
+            "Speed-up of `auto` over the fastest float32 vendor path, on the paper's shapes.",
+        ),
+        "tuned_off_paper": Captioned(
+            off_paper_figure,
+            "Speed-up of `auto` over the fastest float32 vendor path, on other shapes.",
+        ),
+    },
     tables={
-        "tuned": lambda run: _table(on_paper(run), "of"),
-        "tuned_off_paper": lambda run: _table(off_paper(run), "outside"),
+        "tuned": Captioned(
+            lambda run: _table(on_paper(run), "of"),
+            "`auto` and its rival on the paper's shapes, each in its best data format.",
+        ),
+        "tuned_off_paper": Captioned(
+            lambda run: _table(off_paper(run), "outside"),
+            "`auto` and its rival on other shapes, both in NCHW.",
+        ),
     },
 )

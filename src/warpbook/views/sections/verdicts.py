@@ -2,19 +2,13 @@
 
 import pandas as pd
 
-from warpbook.bench.claims import ANY, Claim, judge, load_claims
+from warpbook.bench.claims import judge, load_claims
 from warpbook.bench.paper import PAPER_CASES
 from warpbook.bench.ratios import geometric_mean, speedup
 from warpbook.bench.runs import Run
 from warpbook.ops.winograd import PAPER_LAYOUTS
-from warpbook.views.section import NotMeasured, Section
-
-
-def published(claim: Claim) -> str:
-    return ", ".join(
-        f"{value:g}×" if card == ANY else f"{value:.2f}× ({card})"
-        for card, value in claim.published.items()
-    )
+from warpbook.views.findings import published
+from warpbook.views.section import Captioned, NotMeasured, Section
 
 
 def times(ratio: float) -> str:
@@ -68,9 +62,16 @@ SECTION = Section(
         "Each verdict is computed from the run and from the tolerances in `data/claims.toml`. A "
         "claim holds if the value found lies within the tolerance of the published one. Outside "
         "it, in either direction, the claim fails if the card is one of the paper's, and otherwise "
-        "only differs on this card. The second table sets our 3×3 kernels against the fastest "
-        "cuDNN or PyTorch path of float32 accuracy on each of the paper's shapes."
+        "only differs on this card. SparseRT's claims are judged by `no_overlap`, our generated "
+        "kernel with an ordinary launch, as overlapping launches owes nothing to sparsity."
     ),
     needs=lambda run: True,
-    tables={"claims": claims_table, "headline": headline_table},
+    tables={
+        "claims": Captioned(claims_table, "Each published speed-up, beside the value found."),
+        "headline": Captioned(
+            headline_table,
+            "Speed-up over the fastest cuDNN or PyTorch path of float32 accuracy, on the paper's "
+            "shapes. `auto` is our tuned kernel, and the others are the paper's design.",
+        ),
+    },
 )
