@@ -55,19 +55,19 @@ def main() -> None:
     small = BATCHES[0]
     convolution(small)()  # compiles and decodes
     modes = {
-        "checked": convolution(small, checked=True),
+        "unchecked": convolution(small),
         "checked and traced": convolution(small, checked=True, traced=True),
     }
     for mode, run in modes.items():
         print(f"N = {small:<5} {mode:<19} {seconds(run, REPEATS):6.2f} s")
     previous = None
     for batch in BATCHES:
-        run = convolution(batch)
+        run = convolution(batch, checked=True)
         took = seconds(run, REPEATS if batch < BATCHES[-1] else 1)
         output = 4 * batch * CHANNELS * SIDE**2 / 1e6
         growth = f", {took / previous:.1f} times the line above" if previous else ""
         memory = f"{peak_megabytes(run) - output:.0f} MB besides the output"
-        print(f"N = {batch:<5} {'unchecked':<19} {took:6.2f} s, {memory}{growth}", flush=True)
+        print(f"N = {batch:<5} {'checked':<19} {took:6.2f} s, {memory}{growth}", flush=True)
         previous = took
 
 
