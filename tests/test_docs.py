@@ -50,13 +50,16 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda p: p.name)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     if page.name == "pytorch.md":
         pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     names = {}  # a page's examples build on one another
     for example in examples(page):
         exec(compile(example, page.name, "exec"), names)
+    printed = " ".join(capsys.readouterr().out.split())
+    for shown in re.findall(r"^```\n\n```text\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
+        assert " ".join(shown.split()) in printed
 
 
 @each_page
