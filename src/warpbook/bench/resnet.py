@@ -29,7 +29,7 @@ PHOTOGRAPH = DATA / "sample" / "chelsea.png"
 LOGIT_LIMIT = 1e-4  # as a share of the largest logit
 GRADIENT_LIMIT = 1e-4
 LAYER_LIMIT = 5e-6
-EAGER_SAMPLES = 15
+EAGER_SAMPLES = 100
 
 
 class Agreement(NamedTuple):

@@ -6,6 +6,7 @@ from ctypes import byref, c_float, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
 from warpbook.bench.baselines import vendor
+from warpbook.bench.trial import Unsupported
 from warpbook.ops.sparse.csr import Csr
 from warpbook.runtime.base import Array
 from warpbook.runtime.gpu import import_cupy
@@ -32,6 +33,8 @@ class Product:
     """y[i] = w @ x[i] for x (batch, C, P). Making one does all the preprocessing."""
 
     def __init__(self, w: Csr, x: Array, y: Array, algorithm: str) -> None:
+        if algorithm == "csr_alg3" and len(x) > 1:  # cuSPARSE would also print its refusal
+            raise Unsupported("csr_alg3 takes no batch")
         self._arrays = w, x, y  # the descriptors hold only their addresses
         sizes = map(c_int64, (y.shape[1], x.shape[1], len(w.values)))
         layout = (*(c_void_p(part.data.ptr) for part in w), INT32, INT32, BASE_ZERO, FLOAT32)
