@@ -131,7 +131,7 @@ class Report:
         """
         self.chapters[name] = Chapter(title, "")
         self._number("Figure", name, text)
-        draw = (lambda: figure) if isinstance(figure, Figure) else figure
+        draw: Callable[[], Figure] = (lambda: figure) if isinstance(figure, Figure) else figure
         self._keep(self.chapters[name], name, draw(), draw, True)
 
     def write(self, checks: Sequence[Check] = ()) -> None:

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from warpbook.bench.runs import Run
 
-Given = TypeVar("Given")
 Made = TypeVar("Made")
 
 
@@ -18,13 +17,13 @@ class NotMeasured(Exception):
 
 
 @dataclass(frozen=True)
-class Captioned(Generic[Given, Made]):
+class Captioned(Generic[Made]):
     """The function that makes a figure or a table, and a sentence on what that shows."""
 
-    make: Callable[[Given], Made]
+    make: Callable[[Any], Made]
     caption: str
 
-    def __call__(self, given: Given) -> Made:
+    def __call__(self, given: Run | Sequence[Run]) -> Made:
         return self.make(given)
 
 

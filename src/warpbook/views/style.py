@@ -215,9 +215,8 @@ def _make_room(text: Text, figure: Figure) -> None:
 
 def legend_above(axes: Axes, columns: int, **entries: Any) -> None:
     """A legend over the plot, where no line can cross it."""
-    tight = {"handlelength": 1.2, "handletextpad": 0.4, "columnspacing": 1.1, "borderpad": 0}
-    place = {"loc": "lower left", "bbox_to_anchor": (0, 1)}
-    axes.legend(ncols=columns, fontsize=8, **place, **tight, **entries)
+    entries |= {"handlelength": 1.2, "handletextpad": 0.4, "columnspacing": 1.1, "borderpad": 0}
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, fontsize=8, **entries)
 
 
 def not_measured(axes: Axes, why: str) -> None:
