@@ -64,6 +64,7 @@ def test_without_the_package_the_first_cell_says_what_to_run(code_cells):
             raise ModuleNotFoundError(name)
         return __import__(name, *rest)
 
+    first = next(cell for cell in code_cells if "parameters" not in cell.metadata.get("tags", []))
     names = {"__builtins__": {**vars(builtins), "__import__": without_warpbook}}
     with pytest.raises(ImportError, match="%pip install"):
-        exec(TransformerManager().transform_cell(code_cells[0].source), names)
+        exec(TransformerManager().transform_cell(first.source), names)

@@ -49,9 +49,8 @@ def _draw_on_paper(run: Run, axes: Axes) -> str | None:
         ("Each in its best data format", style.colour("auto"), best),
         ("NCHW against NCHW", PALE, on_paper(run, data_format="NCHW")),
     )
-    gap = "\n" if style.on_phone() else " "
     series = [
-        shapes.Bars(f"{rules}:{gap}auto {_tally(found['middle'])}", colour, found)
+        shapes.Bars(style.wrapped(f"{rules}: auto {_tally(found['middle'])}", 100), colour, found)
         for rules, colour, found in contests
         if not found.empty
     ]
