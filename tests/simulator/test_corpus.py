@@ -75,11 +75,15 @@ def assert_same(simulated, real):
         np.testing.assert_allclose(simulated[kind], real[kind], rtol=TOLERANCES[kind], atol=tiny)
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.nvrtc] * (path.stem in ("groups", "wmma")))
+        for name, path in FILES.items()
+    ],
+)
 def test_matches_the_answers_recorded_on_a_gpu(name):
     with np.load(RECORDED) as recorded:
-        if f"{name}.exact" not in recorded:
-            pytest.skip("no answer is recorded for this kernel")
         real = {kind: recorded[f"{name}.{kind}"] for kind in TOLERANCES}
     assert_same(answers(name, "simulator"), real)
 

@@ -137,6 +137,7 @@ def _draw_family(run: Run, axes: Axes, rows: pd.DataFrame, family: Family, gap: 
             ha="left" if family.side > 0 else "right",
             va="center",
             size=7.5,
+            bbox=style.CLEARING | {"pad": 0},
             arrowprops={
                 "arrowstyle": "-",
                 "color": style.MUTED,

@@ -49,8 +49,11 @@ def _draw_on_paper(run: Run, axes: Axes) -> str | None:
         ("Each in its best data format", style.colour("auto"), best),
         ("NCHW against NCHW", PALE, on_paper(run, data_format="NCHW")),
     )
+    letters = 48 if style.on_phone() else 120
     series = [
-        shapes.Bars(style.wrapped(f"{rules}: auto {_tally(found['middle'])}", 100), colour, found)
+        shapes.Bars(
+            style.wrapped(f"{rules}: auto {_tally(found['middle'])}", letters), colour, found
+        )
         for rules, colour, found in contests
         if not found.empty
     ]
