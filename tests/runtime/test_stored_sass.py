@@ -1,5 +1,4 @@
 import gzip
-from pathlib import Path
 
 import pytest
 
@@ -23,9 +22,10 @@ def test_clang_shows_the_stored_listing_of_the_same_source_only(tmp_path, monkey
     (folder := tmp_path / "lesson").mkdir()
     monkeypatch.setattr(stored_sass, "FOLDER", tmp_path)
     monkeypatch.setenv(stored_sass.RECORD_INTO, str(folder))
+    monkeypatch.chdir(tmp_path)
     live = str(sass(compiled(), "k", threads=64)).splitlines()
     (file,) = folder.iterdir()
-    assert Path.cwd().name not in gzip.decompress(file.read_bytes()).decode()
+    assert tmp_path.name not in gzip.decompress(file.read_bytes()).decode()
 
     monkeypatch.setenv("WARPBOOK_COMPILER", "clang")
     stored = str(sass(compiled(), "k", threads=64)).splitlines()
