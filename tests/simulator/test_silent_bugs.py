@@ -32,6 +32,7 @@ LOCK = """if (T %% 32) return;
 MISTAKES = {
     "a sum without atomics": ("out[0] += x[I];", "global_race", [1], "use an atomic"),
     "a sum of the blocks' parts": ("if (T == 0) out[0] += x[I];", "global_race", [1], "an atomic"),
+    "two threads with one index": ("out[I / 2] = x[I];", "global_race", [1], "check the index"),
     "smoothing in place": (
         "x[I] = x[B * 64 + (T + 1) % 64] / 2;",
         "global_race",
@@ -265,6 +266,18 @@ def test_a_fault_in_a_long_asm_quotes_its_instruction(run):
         : "=r"(out[I])
         : "l"(x), "r"(I));"""
     with pytest.raises(wb.KernelFault, match=r"inside the asm statement: ld.u32 \S+, \[a\];$"):
+        run(body)
+
+
+@pytest.mark.parametrize(
+    ("body", "advice"),
+    [
+        ("out[I] = *(int*)((char*)x + T);", "An address counts bytes"),
+        ("*(int2*)(out + 1) = make_int2(x[0], x[1]);", "A vector access"),
+    ],
+)
+def test_the_advice_on_alignment_fits_the_access(run, body, advice):
+    with pytest.raises(wb.KernelFault, match=f"Misaligned.*{advice}"):
         run(body)
 
 

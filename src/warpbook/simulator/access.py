@@ -10,6 +10,11 @@ from warpbook.simulator.memory import GENERIC_BASE, LOCAL_WINDOW, SHARED_WINDOW,
 from warpbook.simulator.observer import Access
 from warpbook.simulator.syntax import Array, DType
 
+_ALIGN_SCALAR = "An address counts bytes: is the index multiplied by the size of an element?"
+_ALIGN_VECTOR = (
+    "A vector access needs its index, the row length and the array's start all to be multiples of "
+    "the vector's size."
+)
 _VERBS = {"load": "read", "store": "write", "atomic": "atomic update"}
 
 
@@ -74,11 +79,10 @@ def locate(
         misaligned = place.address & (width - 1)
         if misaligned.any() and (wrong := (misaligned != 0) & place.mask).any():
             lane = batch.first(wrong)
+            advice = _ALIGN_VECTOR if width > 4 else _ALIGN_SCALAR
             raise Fault(
                 f"Misaligned {width}-byte {_VERBS[op]} of {place.space} memory: the address is "
-                f"{batch.full(misaligned)[lane]} bytes past a multiple of {width}. A vector access "
-                "needs its index, the row length and the array's start all to be multiples of "
-                "the vector's size.",
+                f"{batch.full(misaligned)[lane]} bytes past a multiple of {width}. {advice}",
                 lane,
             )
     if observer and not quiet:

@@ -67,6 +67,11 @@ def _advice(words: Words, pair: _Pair, does: str, did: str) -> str:
         )
     same_line = pair.line(instruction) == pair.line(pair.instruction)
     both_write = instruction.name == "st" and pair.is_in_step and did != "update"
+    if both_write and did == "write":
+        return (
+            "Both threads write it on this line, so check the index and give each its own element. "
+            "If they must share one, let one thread write, or use an atomic such as atomicAdd."
+        )
     if both_write or (same_line and did == "write" and idioms.is_written_back(instruction, code)):
         return (
             "Both threads write it on this line, so use an atomic such as atomicAdd, let one "

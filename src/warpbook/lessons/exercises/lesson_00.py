@@ -27,7 +27,10 @@ def mirror(random: Generator) -> Iterator[Case]:
 def square(random: Generator) -> Iterator[Case]:
     for n, blocks, threads in ((2048, 2, 64), (1001, 3, 32), (5, 2, 64)):
         x = random.standard_normal(n, np.float32)
-        advice = "At each turn of the loop, the 32 threads of a warp should take 32 neighbours."
+        advice = (
+            "At each turn of the loop, the 32 threads of a warp should take 32 neighbours, and no "
+            "element should be taken twice."
+        )
         budget = Budget("sectors moved", "sectors", 2 * blocks_for(x.nbytes, 32), advice=advice)
         args = {"x": x, "out": Output(x * x), "n": n}
         # Where lanes loop unequally often, the compiler's unrolling puts them out of step.
