@@ -23,7 +23,10 @@ SMALLEST_MB = 0.01  # a logarithmic axis has no place for zero, so less than thi
 
 def workspace(runs: Sequence[Run]) -> Figure:
     _require(runs, "workspace_bytes", "workspace sizes")
-    note = "One dot for each shape, and the largest in numbers. A workspace is scratch memory."
+    note = (
+        "One dot for each shape, and the largest in numbers. Shapes under 10 kB are counted at the "
+        "left. A workspace is scratch memory."
+    )
     title = "A fused kernel needs scratch memory only for its transformed filters"
     return style.per_run(
         title, runs, _draw_workspace, size=(9, 5.4 if style.on_phone() else 3.6), note=note
