@@ -16,7 +16,9 @@ PUBLIC = {
     *(f"warpbook.lessons.{name}" for name in lessons.__all__),
 }
 ALSO_PUBLIC = re.compile(r"warpbook\.(lessons\.pictures\.(lesson_\d+|primer)|torch)(\.[^_]\w*)?")
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_text = pytest.mark.parametrize(
+    "page", PAGES + sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda page: page.name
+)
 
 
 def examples(page):
@@ -44,8 +46,17 @@ def internal_names(code):
     return {name for name in ours - PUBLIC if not ALSO_PUBLIC.fullmatch(name)}
 
 
+def prose(page):
+    if page.suffix != ".ipynb":
+        return page.read_text(encoding="utf-8")
+    cells = nbformat.read(page, 4).cells
+    return "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+
+
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    if page.suffix == ".ipynb":
+        return {heading.replace(" ", "-") for heading in headings}
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
@@ -62,9 +73,9 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
         assert " ".join(shown.split()) in printed
 
 
-@each_page
+@each_text
 def test_the_links_lead_somewhere(page):
-    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text(encoding="utf-8")):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
         path, _, anchor = link.partition("#")
         target = page.parent / path if path else page
         assert target.exists(), link
