@@ -82,9 +82,9 @@ def test_the_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), link
 
 
-@pytest.mark.parametrize("file", PAGES + sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda p: p.name)
-def test_examples_and_notebooks_use_only_public_names(file):
-    for code in examples(file) if file in PAGES else cells(file):
+@each_text
+def test_examples_and_notebooks_use_only_public_names(page):
+    for code in examples(page) if page in PAGES else cells(page):
         assert not internal_names(code)
 
 
