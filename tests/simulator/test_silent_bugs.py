@@ -273,7 +273,15 @@ def test_a_fault_in_a_long_asm_quotes_its_instruction(run):
     ("body", "advice"),
     [
         ("out[I] = *(int*)((char*)x + T);", "An address counts bytes"),
+        ("out[I] = *(double*)(x + 1);", "An address counts bytes"),
+        ("*(double*)(out + 1) = x[0];", "An address counts bytes"),
+        ("atomicAdd((unsigned long long*)(out + 1), 1);", "An address counts bytes"),
         ("*(int2*)(out + 1) = make_int2(x[0], x[1]);", "A vector access"),
+        pytest.param(
+            "uchar4 v = *(uchar4*)((char*)x + 1); out[I] = v.x * v.y + v.z * v.w;",
+            "A vector access",
+            marks=pytest.mark.nvrtc,  # clang reads the four bytes as one word
+        ),
     ],
 )
 def test_the_advice_on_alignment_fits_the_access(run, body, advice):

@@ -63,10 +63,12 @@ def locate(
     mask: Array | None = None,
     *,
     quiet: bool = False,
+    scalar: bool = False,
 ) -> list[Place]:
     """Check an access of `width` bytes a lane, and tell the observer unless `quiet`.
 
     There is one place unless the lanes point into different arrays. `mask` replaces the batch's.
+    `scalar` says that those bytes are one value, and not a vector.
     """
     everyone = batch.everyone and mask is None
     mask = batch.mask if mask is None else mask
@@ -79,7 +81,7 @@ def locate(
         misaligned = place.address & (width - 1)
         if misaligned.any() and (wrong := (misaligned != 0) & place.mask).any():
             lane = batch.first(wrong)
-            advice = _ALIGN_VECTOR if width > 4 else _ALIGN_SCALAR
+            advice = _ALIGN_SCALAR if scalar else _ALIGN_VECTOR
             raise Fault(
                 f"Misaligned {width}-byte {_VERBS[op]} of {place.space} memory: the address is "
                 f"{batch.full(misaligned)[lane]} bytes past a multiple of {width}. {advice}",

@@ -40,9 +40,10 @@ def _fetch(batch: Batch, address: Array, size: Array, width: int) -> list[Array]
     """The words to copy, with zeros after the first `size` bytes."""
     whole = size == width
     if whole.all():
-        return load(batch, locate(batch, "global", address, width, "load"), U32, width // 4)
+        places = locate(batch, "global", address, width, "load", scalar=width == 4)
+        return load(batch, places, U32, width // 4)
     batch.forbid(size > width, f"This cp.async of {width} bytes has a larger source size.")
-    places = locate(batch, "global", address, width, "load", batch.mask & whole)
+    places = locate(batch, "global", address, width, "load", batch.mask & whole, scalar=width == 4)
     words = [np.where(whole, word, 0) for word in load(batch, places, U32, width // 4)]
     partial = batch.mask & ~whole & (size > 0)
     if partial.any():
@@ -67,7 +68,7 @@ def _copy(instruction: Instruction) -> Step:
 
     def step(batch: Batch) -> None:
         words = _fetch(batch, source(batch), size(batch), width)
-        (place,) = locate(batch, "shared", target(batch), width, "store")
+        (place,) = locate(batch, "shared", target(batch), width, "store", scalar=width == 4)
         if batch.races:
             batch.races.start_copy(place, width)
         if batch.products:

@@ -89,7 +89,7 @@ def _atomic(instruction: Instruction) -> Step:
         if batch.races and releases:
             batch.races.order.fence()
         found = np.zeros(batch.shape, dtype)
-        for place in locate(batch, space, address(batch), dtype.itemsize, "atomic"):
+        for place in locate(batch, space, address(batch), dtype.itemsize, "atomic", scalar=True):
             if batch.races:
                 batch.races.atomic(place, dtype.itemsize, is_used)
             elements, index = place.elements(dtype)

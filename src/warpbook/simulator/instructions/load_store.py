@@ -57,9 +57,10 @@ def _load(instruction: Instruction) -> Step:
     dtype, space = instruction.dtype, space_of(instruction)
     address, writes = address_reader(instruction.operands[1]), results(instruction, dtype)
     width, quiet = len(writes) * dtype.itemsize, "param" in instruction.opcode
+    scalar = len(writes) == 1
 
     def step(batch: Batch) -> None:
-        places = locate(batch, space, address(batch), width, "load", quiet=quiet)
+        places = locate(batch, space, address(batch), width, "load", quiet=quiet, scalar=scalar)
         for write, value in zip(writes, load(batch, places, dtype, len(writes)), strict=True):
             write(batch, value)
 
@@ -82,13 +83,15 @@ def _store(instruction: Instruction) -> Step:
         readers(instruction.operands[1], dtype),
     )
     width, quiet = len(reads) * dtype.itemsize, "param" in instruction.opcode
+    scalar = len(reads) == 1
     bits, releases = unsigned(dtype), "release" in instruction.modifiers
 
     def step(batch: Batch) -> None:
         if batch.races and releases:
             batch.races.order.fence()
         values = [read(batch).view(bits) for read in reads]
-        for place in locate(batch, space, address(batch), width, "store", quiet=quiet):
+        places = locate(batch, space, address(batch), width, "store", quiet=quiet, scalar=scalar)
+        for place in places:
             if batch.unset:
                 batch.unset.stored(place, dtype)
             store(batch, place, values)

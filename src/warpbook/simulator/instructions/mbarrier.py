@@ -28,7 +28,7 @@ def finder(instruction: Instruction, operand: Operand, starts: bool = False) -> 
 
     def find(batch: Batch) -> list[tuple[Mbarrier, Array]]:
         op = "store" if starts else "load"
-        places = locate(batch, space or "generic", address(batch), 8, op, quiet=True)
+        places = locate(batch, space or "generic", address(batch), 8, op, quiet=True, scalar=True)
         for place in places:
             if place.space != "shared":
                 batch.forbid(place.mask, "An mbarrier must be in shared memory.")
