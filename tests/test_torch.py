@@ -1,5 +1,6 @@
 """warpbook.torch: on CPU tensors and the simulator, and again on CUDA tensors."""
 
+import contextlib
 import copy
 import io
 import subprocess
@@ -16,7 +17,8 @@ from warpbook.runtime import module
 
 torch = pytest.importorskip("torch")
 ours = pytest.importorskip("warpbook.torch")
-nn, grad = torch.nn, torch.autograd.grad
+dispatch = pytest.importorskip("torch.utils._python_dispatch")
+nn, grad, forward_ad = torch.nn, torch.autograd.grad, torch.autograd.forward_ad
 
 FORMATS = pytest.mark.parametrize("form", [torch.contiguous_format, torch.channels_last], ids=str)
 
@@ -65,8 +67,8 @@ def test_values_gradients_and_memory_format_are_conv2ds(place, form):
     close(ours.conv3x3(given[0][0], given[1]), plain(given[0][0], given[1]))
 
 
-def test_channels_last_images_are_not_copied(place, monkeypatch):
-    x, w, _ = operands(place, torch.channels_last)
+def test_channels_last_images_are_not_copied(monkeypatch):
+    x, w, _ = operands("cpu", torch.channels_last)
     seen = []
 
     def convolve(images, *rest, real=ours.convolve):
@@ -78,6 +80,143 @@ def test_channels_last_images_are_not_copied(place, monkeypatch):
     monkeypatch.setattr(ours, "convolve", convolve)
     y = ours.conv3x3(x, w)
     assert seen == [x.data_ptr(), True, y.data_ptr()]
+
+
+@pytest.mark.gpu
+@FORMATS
+def test_on_a_gpu_only_the_result_stays_and_call_is_not_needed(form, monkeypatch):
+    x = torch.randn(8, 64, 14, 10, device="cuda").contiguous(memory_format=form)
+    w, bias = torch.randn(96, 64, 3, 3, device="cuda") / 24, torch.randn(96, device="cuda")
+    wanted = plain(x.double(), w.double(), bias.double()).float()
+    shifted = x.new_empty(x.numel() + 1).as_strided(x.shape, x.stride(), 1).copy_(x)
+    strided = torch.cat([x, x], 1)[:, :64]
+    for each in (shifted, strided, torch._neg_view(-x)):
+        close(ours.conv3x3(each, w, bias, dynamic=True), wanted)
+    monkeypatch.delattr("warpbook.ops.conv3x3.Call")
+    allocated = torch.cuda.memory_allocated()
+    y = ours.conv3x3(x, w, bias, dynamic=True)
+    assert torch.cuda.memory_allocated() - allocated == y.nbytes
+    assert y.stride() == ours._describe(x, w, bias, True).stride()
+    close(y, wanted)
+
+
+@FORMATS
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad, torch.inference_mode])
+def test_an_eager_layer_skips_the_operator_and_sees_new_weights(place, form, mode, monkeypatch):
+    monkeypatch.setattr(ours, "_operator", None)
+    layer = ours.accelerate(nn.Conv2d(4, 6, 3, padding=1)).to(place, memory_format=form)
+    x = operands(place, form)[0]
+    for _ in range(2):
+        layer.weight.data.normal_()
+        with mode():
+            y = layer(x).relu_()
+        wanted = plain(x, layer.weight, layer.bias).relu()
+        close(y, wanted)
+        assert y.requires_grad == (mode is torch.enable_grad)
+        if y.requires_grad:
+            close(grad(y.sum(), x), grad(wanted.sum(), x))
+
+
+@pytest.mark.parametrize("index", range(3), ids=["x", "w", "bias"])
+def test_one_operand_alone_gets_its_gradient(place, index):
+    given = [each.detach() for each in operands(place)]
+    one = given[index].requires_grad_()
+    close(grad(ours.conv3x3(*given).sum(), one), grad(plain(*given).sum(), one))
+
+
+class Listening:
+    def __init__(self):
+        super().__init__()
+        self.heard = []
+
+    def listen(self, function, types, args=(), kwargs=None):
+        self.heard.append(str(function))
+        return function(*args, **kwargs or {})
+
+
+class FunctionMode(Listening, torch.overrides.TorchFunctionMode):
+    __torch_function__ = Listening.listen
+
+
+class DispatchMode(Listening, dispatch.TorchDispatchMode):
+    __torch_dispatch__ = Listening.listen
+
+
+@pytest.mark.parametrize("mode", [FunctionMode, DispatchMode])
+def test_a_mode_hears_the_operator(place, mode):
+    given = operands(place)
+    with mode() as listener:
+        y = ours.conv3x3(*given)
+    assert "warpbook.conv3x3.default" in listener.heard
+    close(y, plain(*given))
+
+
+def test_the_profiler_names_the_operator():
+    with torch.autograd.profiler.profile() as profile:
+        ours.conv3x3(*operands("cpu"))
+    assert "warpbook::conv3x3" in [event.name for event in profile.function_events]
+
+
+def test_subclasses_and_tensors_without_memory_keep_their_kind():
+    class Marked(torch.Tensor):
+        pass
+
+    x, w, bias = operands("cpu")
+    assert type(ours.conv3x3(x, w.as_subclass(Marked), bias)) is Marked
+    y = ours.conv3x3(*operands("meta"))
+    assert (y.is_meta, y.shape) == (True, (2, 6, 5, 4))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+@pytest.mark.parametrize("mode", [contextlib.nullcontext, torch.no_grad])
+@pytest.mark.parametrize(
+    "record",
+    [
+        torch.jit.trace,
+        lambda model, given: torch.export.export(model, given, strict=False).module(),
+        lambda model, given: torch.export.export(model, given, strict=True).module(),
+        lambda model, given: torch.compile(model, fullgraph=True, backend="eager"),
+    ],
+    ids=["trace", "export", "strict export", "compile"],
+)
+def test_a_recorded_model_takes_new_images(place, record, mode):
+    model = network(place).eval()
+    first, second = torch.randn(2, 1, 3, 4, 4, device=place)
+    with mode():
+        recorded = record(ours.accelerate(copy.deepcopy(model)), (first,))
+        close(recorded(second), model(second))
+
+
+def second_derivative(f, x):
+    (first,) = grad(f(x).square().sum(), x, create_graph=True)
+    return grad(first.square().mean(), x)
+
+
+def batched_gradients(f, x):
+    y = f(x)
+    return grad(y, x, torch.stack([y, -y]), is_grads_batched=True)
+
+
+def tangent(f, x):
+    with forward_ad.dual_level():
+        return forward_ad.unpack_dual(f(forward_ad.make_dual(x, x.cos()))).tangent
+
+
+DERIVED = {
+    "second derivative": second_derivative,
+    "batched gradients": batched_gradients,
+    "a gradient of zeros with no memory": lambda f, x: grad(f(x).sgn().sum(), x)[0] + 1,
+    "forward mode": tangent,
+    "jvp": lambda f, x: torch.func.jvp(f, (x,), (x.cos(),)),
+    "grad": lambda f, x: torch.func.grad(lambda x: f(x).sum())(x),
+    "vmap": lambda f, x: torch.vmap(f)(x),
+}
+
+
+@pytest.mark.parametrize("derive", DERIVED.values(), ids=DERIVED)
+def test_other_derivatives_and_transforms_are_conv2ds(place, derive):
+    layer, x = nn.Conv2d(4, 6, 3, padding=1).to(place), operands(place)[0]
+    close(derive(ours.accelerate(copy.deepcopy(layer)), x), derive(layer, x))
 
 
 @FORMATS

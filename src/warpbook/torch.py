@@ -1,10 +1,13 @@
 """The 3×3 convolution as a PyTorch operator, and a way to put it into a model."""
 
+from functools import partial
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
-from warpbook.ops.conv3x3 import convolve
+from warpbook.ops.conv3x3 import convolve, plan_for
+from warpbook.ops.shortcut import with_tensors
 
 __all__ = ["accelerate", "conv3x3", "explain"]
 
@@ -28,20 +31,44 @@ def conv3x3(
         if not isinstance(tensor, torch.Tensor) and (name != "bias" or tensor is not None):
             raise TypeError(f"{name} is {type(tensor).__name__}; it must be a torch.Tensor")
     if x.dim() == 3:  # one image
-        return _operator(x[None], w, bias, dynamic)[0]
-    return _operator(x, w, bias, dynamic)
+        return conv3x3(x[None], w, bias, dynamic=dynamic)[0]
+    if forward_ad._current_level >= 0 or torch._C._are_functorch_transforms_active():
+        # Of a custom operator, torch.func.grad refuses the gradient, and jvp gives zeros.
+        return torch.nn.functional.conv2d(x, w, bias, padding=1)
+    tensors = (x, w) if bias is None else (x, w, bias)
+    if _needs_operator(tensors):
+        return _operator(x, w, bias, dynamic)
+    if torch.is_grad_enabled() and any(each.requires_grad for each in tensors):
+        return _Conv3x3Function.apply(x, w, bias, dynamic)
+    return _run(x, w, bias, dynamic)
+
+
+def _needs_operator(tensors: tuple[torch.Tensor, ...]) -> bool:
+    """Whether something records or intercepts the call, or a tensor is more than its memory.
+
+    Otherwise the call skips PyTorch's dispatcher, which is slow for an operator in Python.
+    """
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():
+        return True
+    if torch.overrides.has_torch_function(tensors) or torch.autograd._profiler_enabled():
+        return True
+    for tensor in tensors:
+        # The first is ATen's own test for this. It also holds under a dispatch mode.
+        if torch._C._dispatch_isTensorSubclassLike(tensor) or tensor._is_zerotensor():
+            return True
+    return False
 
 
 def _run(
     x: torch.Tensor, w: torch.Tensor, bias: torch.Tensor | None, dynamic: bool
 ) -> torch.Tensor:
     _check(x, w, bias)
-    kernel, x, w = "dynamic" if dynamic else "auto", x.detach(), w.detach().contiguous()
-    if _channels_last(x):
-        y = _as_channels_last(convolve(x.permute(0, 2, 3, 1), w, kernel, "NHWC"))
-    else:
+    kernel, w = "dynamic" if dynamic else "auto", w.contiguous()
+    if not _channels_last(x):
         y = convolve(x.contiguous(), w, kernel, "NCHW")
-    return y if bias is None else y.add_(bias.detach()[:, None, None])
+    elif (y := with_tensors(x, w, partial(plan_for, kernel, "NHWC", None), True)) is None:
+        y = _as_channels_last(convolve(x.permute(0, 2, 3, 1), w, kernel, "NHWC"))
+    return y if bias is None else y.add_(bias.view(-1, 1, 1))
 
 
 def _describe(
@@ -89,7 +116,7 @@ def _backward(ctx: Any, dy: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
     x, w = ctx.saved_tensors
     of_x, of_w, of_bias, _ = ctx.needs_input_grad
     return (
-        _operator(dy, w.transpose(0, 1).flip(2, 3), None, ctx.dynamic) if of_x else None,
+        conv3x3(dy, w.transpose(0, 1).flip(2, 3), dynamic=ctx.dynamic) if of_x else None,
         torch.nn.grad.conv2d_weight(x, w.shape, dy, padding=1) if of_w else None,
         dy.sum((0, 2, 3)) if of_bias else None,
         None,
@@ -101,6 +128,18 @@ _operator.register_fake(_describe)
 _operator.register_autograd(_backward, setup_context=_remember)
 
 
+class _Conv3x3Function(torch.autograd.Function):  # type: ignore[misc]
+    """The operator's gradient without the dispatcher. A `setup_context` would slow each call."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> torch.Tensor:
+        y = _run(*inputs)
+        _remember(ctx, inputs, y)
+        return y
+
+    backward = staticmethod(_backward)
+
+
 class _Conv3x3(torch.nn.Conv2d):  # type: ignore[misc]
     """What a fitting layer becomes. Its parameters, hooks and checkpoint keys stay as they are."""
 
@@ -109,7 +148,7 @@ class _Conv3x3(torch.nn.Conv2d):  # type: ignore[misc]
     def _conv_forward(
         self, x: torch.Tensor, w: torch.Tensor, bias: torch.Tensor | None
     ) -> torch.Tensor:
-        place = x.device.type
+        place = "cuda" if x.is_cuda else x.device.type
         ours = place in ("cuda", "cpu") and x.dtype == w.dtype == torch.float32
         if ours and not torch.is_autocast_enabled(place):
             return conv3x3(x, w, bias, dynamic=self.dynamic)

@@ -61,5 +61,5 @@ def test_a_refused_launch_raises_and_is_not_tried_again(monkeypatch):
 
     monkeypatch.setattr(driver, "library", lambda: SimpleNamespace(cuLaunchKernelEx=refuse))
     with pytest.raises(RuntimeError, match="701"):
-        twice(MadeUpGpu()).at(0, 256, 512)
+        twice(MadeUpGpu()).at(0, 256, 512, 0)  # no step uses the last array
     assert heard == [[512, 256, 10]]

@@ -1,5 +1,6 @@
 """How long a repeated `conv3x3` call keeps the CPU. Run `python -m warpbook.bench.host_time`."""
 
+import copy
 import statistics
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -12,6 +13,7 @@ from warpbook.bench.paper import LAYERS, layer_shape
 from warpbook.bench.trial import MissingLibrary
 from warpbook.errors import SetupError
 from warpbook.ops.conv3x3 import conv3x3
+from warpbook.ops.plan import ConvShape
 from warpbook.runtime import devices
 from warpbook.runtime.timer import time_on_host
 
@@ -19,13 +21,17 @@ ROUNDS = 10
 CALLS = 100  # few enough that the driver's queue never fills, which would make the CPU wait
 
 
-def host_us(call: Callable[[], object]) -> float:
-    """The median time until a call returns. It does not wait for the GPU's work."""
-    rounds = []
+def host_us(*calls: Callable[[], object]) -> list[float]:
+    """The median time until each call returns. It does not wait for the GPU's work.
+
+    The calls take turns, as a CPU's speed can change from one second to the next.
+    """
+    rounds: list[list[float]] = [[] for _ in calls]
     for _ in range(ROUNDS):
-        devices.current_device().xp.cuda.Device().synchronize()
-        rounds.append(time_on_host(call, CALLS).median_us)
-    return statistics.median(rounds)
+        for call, found in zip(calls, rounds, strict=True):
+            devices.current_device().xp.cuda.Device().synchronize()
+            found.append(time_on_host(call, CALLS).median_us)
+    return [statistics.median(found) for found in rounds]
 
 
 def _calls(x: Any, w: Any) -> Iterator[tuple[str, Callable[[], object]]]:
@@ -37,14 +43,33 @@ def _calls(x: Any, w: Any) -> Iterator[tuple[str, Callable[[], object]]]:
         yield "PyTorch's own conv2d", partial(torch.nn.functional.conv2d, *tensors, padding=1)
 
 
+def _layer_lines(shape: ConvShape) -> Iterator[str]:
+    """An accelerated layer beside a plain one, with TF32 off, in each memory format."""
+    torch = torch_conv.library()
+    from warpbook.torch import accelerate
+
+    for name in ("contiguous_format", "channels_last"):
+        form = {"memory_format": getattr(torch, name)}
+        plain = torch.nn.Conv2d(shape.c, shape.k, 3, padding=1, bias=False).to("cuda", **form)
+        layers = accelerate(copy.deepcopy(plain)), plain
+        x = torch.randn(shape.input_shape("NCHW"), device="cuda").contiguous(**form)
+        for mode in (torch.no_grad, torch.enable_grad):
+            with mode(), torch.backends.cudnn.flags(True, allow_tf32=False):
+                ours, theirs = host_us(*(partial(layer, x) for layer in layers))
+            yield f"  a layer, {name}, {mode.__name__}: {ours:.1f} µs, plain {theirs:.1f} µs"
+
+
 def main() -> None:
     try:
         with devices.device("gpu"):
             for layer in LAYERS:
                 shape = layer_shape(layer, 32)
                 x, w = normal(*shape.input_shape("NCHW")), normal(*shape.filter_shape("NCHW"))
-                times = (f"{name} {host_us(call):.1f} µs" for name, call in _calls(x, w))
+                names, calls = zip(*_calls(x, w), strict=True)
+                times = map("{} {:.1f} µs".format, names, host_us(*calls))
                 print(f"{layer} N=32: {', '.join(times)}")
+                with suppress(MissingLibrary):
+                    print(*_layer_lines(shape), sep="\n")
     except SetupError as error:
         raise SystemExit(str(error)) from None
 

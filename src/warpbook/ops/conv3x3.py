@@ -45,7 +45,7 @@ def convolve(
     x: Any, w: Any, kernel: str, data_format: str, workspace_limit: int | None = None
 ) -> Any:
     """`conv3x3` once its options are checked. `kernel` may also be "dynamic"."""
-    planner = functools.partial(_plan_for, kernel, data_format, workspace_limit)
+    planner = functools.partial(plan_for, kernel, data_format, workspace_limit)
     if (y := shortcut(x, w, planner)) is not None:
         return y
     with Call(x=x, w=w) as call:
@@ -90,7 +90,7 @@ def _plan(device: Device, shape: ConvShape, kernel: str, form: str, limit: int |
 
 
 @functools.lru_cache(maxsize=1024)
-def _plan_for(
+def plan_for(
     kernel: str,
     form: str,
     limit: int | None,

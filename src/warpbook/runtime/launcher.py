@@ -42,7 +42,8 @@ class Launcher:
     def __init__(self, steps: Sequence[Step]) -> None:
         self._steps = steps
         self._device = device = steps[0].kernel.device
-        self._addresses = (ctypes.c_uint64 * (1 + max(max(step.arrays) for step in steps)))()
+        self._count = 1 + max(max(step.arrays) for step in steps)  # later arrays are not used
+        self._addresses = (ctypes.c_uint64 * self._count)()
         self._lock = threading.Lock()  # the driver reads what is packed here with the GIL released
         self._stream: int | None = None  # the one that is packed
         self.on_gpu = isinstance(device, Gpu)
@@ -66,7 +67,7 @@ class Launcher:
         cuda = self._device.xp.cuda
         cuda.runtime.setDevice(self._card)  # a new thread has no context until it does this
         with self._lock:
-            self._addresses[:] = list(addresses)
+            self._addresses[:] = list(addresses[: self._count])
             if stream != self._stream:
                 for packed in self._packed:
                     packed.config.hStream = stream
