@@ -9,6 +9,11 @@
 // parts)
 #include "pack.cuh"
 
+// A few lanes' narrow loads use only part of a sector, so L1 had better keep it for their next.
+#ifndef CACHED
+#define CACHED false
+#endif
+
 constexpr int THREADS = 128;
 constexpr int BLOCKS_PER_SM = 8;  // asking for more would leave too few registers for the loads
 constexpr unsigned ALL_LANES = 0xffffffff;
@@ -30,7 +35,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
 #pragma unroll
     for (int i = 0; i < IN_FLIGHT; ++i) {
       const int pack = first + i * lanes;
-      if (pack < end) column[i] = load_once(&b[pack]);
+      if (pack < end) column[i] = CACHED ? b[pack] : load_once(&b[pack]);
     }
 #pragma unroll
     for (int i = 0; i < IN_FLIGHT; ++i) {

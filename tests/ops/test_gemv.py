@@ -85,6 +85,33 @@ def test_auto_reads_b_where_it_lies(device, monkeypatch, order, offset):
     assert shared == [True]
 
 
+@both_orders
+@pytest.mark.parametrize("offset", range(4))
+@pytest.mark.parametrize(
+    "shape", [(2, 33, 32), (3, 70, 67), (1, 45, 130), (120, 35, 37), (1, 2689, 17)]
+)
+def test_unaligned_matrices(device, order, offset, shape):
+    """NaNs lie on both sides of b, so that a wide load may bring no neighbour into a sum."""
+    a, b, c = operands(*shape, order)
+    values, edge = op.stored(b, order), np.full(4, np.nan, np.float32)
+    buffer = device.xp.asarray(np.concatenate([edge, edge[:offset], values.ravel(), edge]))
+    b = op.stored(buffer[4 + offset : -4].reshape(values.shape), order)
+    assert_close(device.xp.asarray(a), b, device.xp.asarray(c))
+
+
+@pytest.mark.parametrize("k", [3137, 3138, 3139])
+def test_the_last_part_of_unaligned_rows_may_be_a_row_or_two(k):
+    assert op.plan(GemvShape(1, k, 33, "row")).name == "shifted_rows"
+    assert_close(*operands(1, k, 33))
+
+
+def test_infinity_stays_in_its_column_of_unaligned_rows():
+    a, b = np.ones(37), np.ones((37, 67))
+    columns = [0, 31, 32, 66]
+    b[[0, 5, 18, 36], columns] = b[[7, 6, 5, 4], columns] = np.inf
+    np.testing.assert_array_equal(gemv(a, b), b.sum(axis=0))
+
+
 @every_kernel
 def test_infinity_stays_in_its_column(kernel):
     a, b = np.ones(5), np.ones((5, 3))

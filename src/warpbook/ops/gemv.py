@@ -26,6 +26,7 @@ WARP = 32
 IN_FLIGHT = {4: 8, 1: 16}  # the loads that a thread has on their way, by the floats in each
 ROW_THREADS = 512  # the most in a block of split_rows
 COLUMN_THREADS = 128  # a block of split_columns
+SHIFTED_K, SHIFTED_N = 32, 16  # smaller unaligned matrices are read a float at a time
 
 
 class GemvShape(NamedTuple):
@@ -104,18 +105,25 @@ def _plan(device: Device, shape: GemvShape, kernel: str, aligned: bool) -> Plan:
         )
     contiguous_length = shape.n if shape.order == "row" else shape.k
     width = 4 if aligned and contiguous_length % 4 == 0 else 1
-    cut = _cut_rows if shape.order == "row" else _cut_columns
-    return _plan_tuned(shape, width, cut(shape, width, device.sm_count))
+    if shape.order == "column":
+        cut = _cut_columns(shape, width, device.sm_count)
+    elif width == 1 and shape.k >= SHIFTED_K and shape.n >= SHIFTED_N:
+        cut = _cut_shifted_rows(shape, device.sm_count)
+    else:
+        cut = _cut_rows(shape, width, device.sm_count)
+    return _plan_tuned(shape, cut)
 
 
 def _file(kernel: str) -> str:
-    return f"gemv/{list(ORDERS).index(kernel) + 1}_{kernel}.cu"
+    number = f"{list(ORDERS).index(kernel) + 1}_" if kernel in ORDERS else ""
+    return f"gemv/{number}{kernel}.cu"
 
 
 class Cut(NamedTuple):
     """How a tuned kernel's work is cut up. Each sum is taken in parts of `part_length` terms."""
 
     kernel: str
+    defines: dict[str, int]
     blocks: int  # for each part
     block: tuple[int, int]
     part_length: int
@@ -136,15 +144,45 @@ def _cut_rows(shape: GemvShape, width: int, sm_count: int) -> Cut:
     strips = ceil_div(packs, lanes)
     blocks = shape.batch * strips
     part_length = _part_length(shape.k, sm_count // blocks, teams * IN_FLIGHT[width])
-    return Cut("split_rows", blocks, (lanes, teams), part_length, (strips,))
+    defines = {"WIDTH": width, "IN_FLIGHT": IN_FLIGHT[width]}
+    return Cut("split_rows", defines, blocks, (lanes, teams), part_length, (strips,))
+
+
+def _cut_shifted_rows(shape: GemvShape, sm_count: int) -> Cut:
+    """As `_cut_rows`, but a strip has a spare lane, and teams come in fours."""
+    width, in_flight = 4, IN_FLIGHT[4]
+    packs = ceil_div(shape.n, width)
+
+    def busiest_sm(across: int) -> int:
+        # The spare lane's pack, and the two of the sector that a strip's row shares with the next.
+        return ceil_div(shape.batch * ceil_div(packs, across), sm_count) * (across + 1 + 2)
+
+    widest = min(packs, ROW_THREADS // width - 1)
+    across = min(range(min(packs, 8), widest + 1), key=busiest_sm)
+    lanes, strips = across + 1, ceil_div(packs, across)
+    teams = width * min(ROW_THREADS // lanes // width, ceil_div(shape.k, width * in_flight))
+    blocks = shape.batch * strips
+    part_length = _part_length(shape.k, sm_count // blocks, teams * in_flight)
+    defines = {"WIDTH": width, "IN_FLIGHT": in_flight}
+    return Cut("shifted_rows", defines, blocks, (lanes, teams), part_length, (strips,))
 
 
 def _cut_columns(shape: GemvShape, width: int, sm_count: int) -> Cut:
-    lanes = min(WARP, 1 << (ceil_div(shape.k, 2 * width) - 1).bit_length())
+    # Narrow loads need more of both to keep the memory busy.
+    loads_per_lane, blocks_per_sm = (2, 4) if width == 4 else (IN_FLIGHT[width], 8)
+    packs = shape.k // width
+    lanes = min(WARP, 1 << (ceil_div(packs, loads_per_lane) - 1).bit_length())
+
+    # A load that is skipped still costs its instructions, so a pass is no longer than it need be.
+    passes = ceil_div(packs, lanes * IN_FLIGHT[width])
+    in_flight = 2 * ceil_div(packs, 2 * lanes * passes)  # even, so there are fewer to compile
+    defines = {"WIDTH": width, "IN_FLIGHT": in_flight, "CACHED": width == 1 and lanes <= 8}
+
     columns = COLUMN_THREADS // lanes
     blocks = ceil_div(shape.batch * shape.n, columns)
-    part_length = _part_length(shape.k, 4 * sm_count // blocks, lanes * IN_FLIGHT[width] * width)
-    return Cut("split_columns", blocks, (lanes, columns), part_length)
+    parts_wanted = blocks_per_sm * sm_count // blocks
+    part_length = _part_length(shape.k, parts_wanted, lanes * in_flight * width)
+    return Cut("split_columns", defines, blocks, (lanes, columns), part_length)
 
 
 def _part_length(k: int, parts_wanted: int, pass_length: int) -> int:
@@ -155,8 +193,8 @@ def _part_length(k: int, parts_wanted: int, pass_length: int) -> int:
     return ceil_div(passes, parts_wanted) * pass_length
 
 
-def _plan_tuned(shape: GemvShape, width: int, cut: Cut) -> Plan:
-    launch = own_kernel(_file(cut.kernel), cut.kernel, WIDTH=width, IN_FLIGHT=IN_FLIGHT[width])
+def _plan_tuned(shape: GemvShape, cut: Cut) -> Plan:
+    launch = own_kernel(_file(cut.kernel), cut.kernel, **cut.defines)
     parts, outputs = ceil_div(shape.k, cut.part_length), shape.batch * shape.n
     sizes = (shape.batch, shape.k, shape.n, *cut.further_args, cut.part_length)
     if parts == 1:

@@ -20,6 +20,7 @@ from warpbook.runtime.timer import time_on_host
 
 BATCHES = (10, 100)
 SIDE = 1000
+UNALIGNED_SIDE = 1001  # three rows or columns in four do not start on 16 bytes
 ORDERS = ("row", "column")
 CHECK_SIZES = (3, 79, 35)
 CHECK_LIMIT = 2e-6
@@ -112,6 +113,8 @@ def rows(batch: int, k: int, n: int, *orders: str, with_cpu: bool = True) -> Ite
 def measure(quick: bool) -> Iterator[Row]:
     for batch in BATCHES[:1] if quick else BATCHES:
         yield from rows(batch, SIDE, SIDE, *ORDERS, with_cpu=batch == BATCHES[0])
+    if not quick:
+        yield from rows(BATCHES[0], UNALIGNED_SIDE, UNALIGNED_SIDE, *ORDERS, with_cpu=False)
 
 
 def check() -> Iterator[tuple[str, float, float]]:
