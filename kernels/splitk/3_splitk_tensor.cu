@@ -5,10 +5,14 @@
 // does not care in which order the channels or the pixels come, so each lane takes whichever ones
 // make up a 16-byte load. When there are tiles enough, a block spends its warps on neighbouring
 // tiles, which share operands through the L1 cache, and not on splits. Tiles run on across images.
+// When there are far fewer tiles than SMs, several blocks each take a part of the channels, and
+// add_blocks.cu adds up what they leave.
 //
-// x: (N, C, P)   w: (K, C)   y: (N, K, P)   block: (WARP, tiles down · tiles across, splits)
-// grid: (K / TILE / tiles down) · (N·P / TILE / tiles across), each rounded up
+// x: (N, C, P)   w: (K, C)   y: (parts, N, K, P)
+// block: (WARP, tiles down · tiles across, splits)
+// grid: ((K / TILE / tiles down) · (N·P / TILE / tiles across), each rounded up, parts)
 // dynamic shared memory: (warps, TILE, PITCH) floats
+#include "common/overlap.cuh"
 #include "tf32.cuh"
 
 // A 16-byte load must be aligned. Rows of x are if P is a multiple of 4, and rows of w if C is.
@@ -100,6 +104,9 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, 1)
                   int P, int K, int tiles_down) {
   extern __shared__ float partial[][TILE][PITCH];  // (tiles, splits) of them
 
+  const int part = blockIdx.y, parts = gridDim.y;
+  if (parts > 1) let_next_kernel_start();
+
   const int lane = threadIdx.x, g = lane / 4, t = lane % 4;
   const int tile = threadIdx.y, tiles_across = blockDim.y / tiles_down;
   const int blocks_down = (K + tiles_down * TILE - 1) / (tiles_down * TILE);
@@ -107,8 +114,9 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, 1)
   const int left = (blockIdx.x / blocks_down * tiles_across + tile / tiles_down) * TILE;
 
   const int split = threadIdx.z, splits = blockDim.z;
-  const int share_length = (C + splits * STEP - 1) / (splits * STEP) * STEP;
-  const int begin = split * share_length;
+  const int share_length = (C + parts * splits * STEP - 1) / (parts * splits * STEP) * STEP;
+  const int part_length = splits * share_length, part_begin = part * part_length;
+  const int begin = part_begin + split * share_length;
   const int end = top < K && left < N * P ? min(C, begin + share_length) : 0;
 
   // Past the edges a lane reads the first filter or pixel, into sums that are never stored.
@@ -157,7 +165,7 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, 1)
 #pragma unroll
       for (int i = 0; i < ROWS; ++i) totals[i] += partial[tile * splits + other][row + i][lane];
     }
-    float* outputs = &y[(image * K + top + row) * P + pixel];
+    float* outputs = &y[((part * N + image) * K + top + row) * P + pixel];
     const int count = min(ROWS, K - top - row);
     bool finite = true;
 #pragma unroll
@@ -167,7 +175,9 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, 1)
     }
 #pragma unroll 1
     for (int i = 0; !finite && i < count; ++i) {
-      outputs[i * P] = plain_sum(&x[image * C * P + pixel], &w[(top + row + i) * C], C, P);
+      outputs[i * P] =
+          plain_sum(&x[(image * C + part_begin) * P + pixel], &w[(top + row + i) * C + part_begin],
+                    min(part_length, C - part_begin), P);
     }
   }
 }

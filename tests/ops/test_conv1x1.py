@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from warpbook.ops.accuracy import relative_error
-from warpbook.ops.conv1x1 import LADDER, conv1x1, reference
+from warpbook.ops.conv1x1 import LADDER, conv1x1, plan, reference
+from warpbook.ops.plan import ConvShape
 from warpbook.paths import KERNELS
 from warpbook.runtime.module import load
 
@@ -60,6 +61,30 @@ def test_any_shape_and_splits(kernel, shape, splits):
 @pytest.mark.parametrize("splits", [1, 2, 3, 9, 16])
 def test_splits(kernel, splits):
     assert_close(*operands(2, 148, 6, 6, 65), kernel, splits)
+
+
+@pytest.mark.parametrize("shape", [(1, 512, 7, 7, 40), (2, 1301, 3, 3, 5), (1, 2308, 4, 4, 33)])
+def test_long_sums_of_few_tiles_are_shared_among_blocks(device, shape):
+    if device.capability >= 80:
+        assert plan(ConvShape(*shape)).workspace_bytes > 0
+        assert plan(ConvShape(*shape), splits=8).workspace_bytes == 0
+    assert_close(*operands(*shape))
+
+
+@pytest.mark.parametrize(
+    "shape", [(1, 256, 1, 1, 1), (3, 2051, 1, 1, 7), (1, 300, 2, 2, 10), (2, 777, 1, 3, 5)]
+)
+def test_a_handful_of_pixels(shape):
+    assert plan(ConvShape(*shape)).name == "few_pixels"
+    assert_close(*operands(*shape))
+
+
+@pytest.mark.parametrize("pixels", [4, 20])
+def test_infinities_in_different_parts_of_a_long_sum(pixels):
+    x, w = np.ones((1, 1000, 1, pixels), np.float32), np.ones((2, 1000), np.float32)
+    x[0, 3, 0, :2], x[0, 999, 0, 1:3] = np.inf, -np.inf
+    expected = [np.inf, np.nan, -np.inf] + [1000] * (pixels - 3)
+    np.testing.assert_array_equal(conv1x1(x, w)[0, :, 0], [expected] * 2)
 
 
 @pytest.mark.parametrize(("c", "splits"), [(50, 1), (50, 8), (3, 4)])
@@ -130,3 +155,14 @@ def test_full_size_is_accurate_and_repeatable(kernel, shape, positive):
     y = conv1x1(x, w, kernel)
     assert relative_error(y, reference(x, w)) < 2e-6
     np.testing.assert_array_equal(conv1x1(x, w, kernel), y)
+
+
+@pytest.mark.parametrize("device", [pytest.param("gpu", marks=pytest.mark.gpu)], indirect=True)
+@pytest.mark.parametrize("shape", [(1, 2048, 7, 7, 512), (1, 8192, 3, 3, 64), (2, 2048, 1, 1, 999)])
+def test_long_sums_over_few_pixels_are_accurate_and_repeatable(shape):
+    x, w = map(abs, operands(*shape))
+    y = conv1x1(x, w)
+    assert relative_error(y, reference(x, w)) < 2e-6
+    for _ in range(20):
+        conv1x1(-x, w)  # leaves other sums in the workspace
+        np.testing.assert_array_equal(conv1x1(x, w), y)

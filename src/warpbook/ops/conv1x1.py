@@ -8,10 +8,11 @@ import numpy as np
 
 from warpbook.ops.call import Call, check_choice
 from warpbook.ops.limits import check_axes, require_tensor_cores
-from warpbook.ops.plan import ConvShape, Plan, ceil_div
+from warpbook.ops.plan import WORKSPACE, ConvShape, Plan, W, X, Y, ceil_div
 from warpbook.runtime.base import Array
 from warpbook.runtime.devices import Device, current_device
 from warpbook.runtime.kernel import Kernel
+from warpbook.runtime.launcher import Step
 from warpbook.runtime.module import own_kernel
 
 LADDER = ("split_sum", "splitk", "splitk_ptx", "splitk_tensor")
@@ -22,6 +23,13 @@ MAX_SPLITS = 16
 TILE = 32  # filters, and pixels
 TEAM = 64  # the threads that cover a tile in splitk and splitk_ptx
 WARP = 32
+SHORTEST_SHARE = 32  # channels: fewer do not repay the adding up
+ADD_THREADS = 256  # a block of add_blocks
+
+FEW_PIXELS = 8  # the most that few_pixels takes, in the whole batch
+FEW_PIXELS_IN_IMAGE = 4  # with more, its loads of x lie too far apart
+FEW_PIXELS_THREADS = 256
+FEW_PIXELS_FILTERS = 2  # in a block
 
 
 def conv1x1(x: Any, w: Any, kernel: str = "auto", *, splits: int | None = None) -> Any:
@@ -46,12 +54,14 @@ def conv1x1(x: Any, w: Any, kernel: str = "auto", *, splits: int | None = None) 
         if 0 in shape:
             y.fill(0)
         else:
-            plan(shape, kernel, splits).run(call.floats("x"), call.floats("w"), y, None)
+            chosen = plan(shape, kernel, splits)
+            workspace = call.workspace(chosen.workspace_bytes)
+            chosen.run(call.floats("x"), call.floats("w"), y, workspace)
         return call.answer(y)
 
 
 def plan(shape: ConvShape, kernel: str = "auto", splits: int | None = None) -> Plan:
-    """The launch for one shape on the current device. It needs no workspace."""
+    """The launches for one shape on the current device. With `splits`, it needs no workspace."""
     return _plan(current_device(), shape, kernel, splits)
 
 
@@ -76,6 +86,8 @@ def _shape(x: tuple[int, ...], w: tuple[int, ...]) -> ConvShape:
 
 @functools.lru_cache(maxsize=1024)
 def _plan(device: Device, shape: ConvShape, kernel: str, splits: int | None) -> Plan:
+    if kernel == "auto" and splits is None and _suits_few_pixels(device, shape):
+        return _plan_few_pixels(shape)
     if kernel == "splitk_tensor" or (kernel == "auto" and device.capability >= 80):
         return _plan_tensor(device, shape, splits)
     if kernel == "split_sum":
@@ -100,6 +112,25 @@ def _plan_split_sum(shape: ConvShape, splits: int) -> Plan:
     )
 
 
+def _suits_few_pixels(device: Device, shape: ConvShape) -> bool:
+    """Every thread needs a channel, and where blocks are few, none may have a great many."""
+    blocks_fill = shape.k >= FEW_PIXELS_FILTERS * device.sm_count
+    pixels = shape.h * shape.w
+    return (
+        pixels <= FEW_PIXELS_IN_IMAGE
+        and shape.n * pixels <= FEW_PIXELS
+        and shape.c >= FEW_PIXELS_THREADS
+        and (blocks_fill or shape.c <= 32 * FEW_PIXELS_THREADS)
+    )
+
+
+def _plan_few_pixels(shape: ConvShape) -> Plan:
+    name = "few_pixels"
+    kernel = own_kernel(f"splitk/{name}.cu", name, IMAGES=shape.n, PIXELS=shape.h * shape.w)
+    grid, sizes = ceil_div(shape.k, FEW_PIXELS_FILTERS), (shape.c, shape.k)
+    return Plan(name, 0, lambda x, w, y, _: kernel(grid, FEW_PIXELS_THREADS, (x, w, y, *sizes)))
+
+
 def _load(kernel: str, shape: ConvShape, **defines: int) -> Kernel:
     file = f"splitk/{LADDER.index(kernel)}_{kernel}.cu"
     wide_x, wide_w = shape.h * shape.w % 4 == 0, shape.c % 4 == 0
@@ -107,16 +138,19 @@ def _load(kernel: str, shape: ConvShape, **defines: int) -> Kernel:
 
 
 def _splits_to_fill(device: Device, tiles: int, channels: int) -> int:
-    """The most splits, up to 8, that still run all at once and leave each 32 channels."""
-    fitting = (s for s in (8, 4, 2) if tiles * s <= 8 * device.sm_count and channels >= 32 * s)
-    return next(fitting, 1)
+    """The most splits, up to 8, that still run all at once and are each worth having."""
+    most = min(8 * device.sm_count // tiles, channels // SHORTEST_SHARE)
+    return next((splits for splits in (8, 4, 2) if splits <= most), 1)
 
 
 def _plan_tensor(device: Device, shape: ConvShape, splits: int | None) -> Plan:
     require_tensor_cores(device, "splitk_tensor")
     pixels = shape.h * shape.w
     filter_tiles, pixel_tiles = ceil_div(shape.k, TILE), ceil_div(shape.n * pixels, TILE)
-    splits = splits or _splits_to_fill(device, filter_tiles * pixel_tiles, shape.c)
+    tiles, parts = filter_tiles * pixel_tiles, 1
+    if splits is None:  # SMs that would have no tile take parts of the others' sums
+        splits = _splits_to_fill(device, tiles, shape.c)
+        parts = max(1, min(device.sm_count // tiles, shape.c // (splits * SHORTEST_SHARE)))
 
     tiles_per_block = max(1, 4 // splits)
     down = 2 if tiles_per_block > 1 and filter_tiles > 1 else 1
@@ -127,9 +161,18 @@ def _plan_tensor(device: Device, shape: ConvShape, splits: int | None) -> Plan:
 
     # Built for 16 warps, the kernel has half the registers and no second buffer. Twice as many
     # warps then fit on an SM, which serves many short sums better than loading ahead does.
-    many_short_sums = shape.c <= 256 and filter_tiles * pixel_tiles > 8 * device.sm_count
+    many_short_sums = shape.c <= 256 and tiles > 8 * device.sm_count
     launch = _load("splitk_tensor", shape, MAX_WARPS=16 if splits > 8 or many_short_sums else 8)
     sizes = (shape.n, shape.c, pixels, shape.k, down)
+    if parts > 1:
+        step = Step(launch, (grid, parts), block, shared_bytes, (X, W, WORKSPACE), sizes)
+        return _plan_in_parts(step, parts, outputs=shape.n * shape.k * pixels)
     return Plan(
         "splitk_tensor", 0, lambda x, w, y, _: launch(grid, block, (x, w, y, *sizes), shared_bytes)
     )
+
+
+def _plan_in_parts(sum_parts: Step, parts: int, outputs: int) -> Plan:
+    kernel, grid = own_kernel("splitk/add_blocks.cu", "add_blocks"), ceil_div(outputs, ADD_THREADS)
+    add = Step(kernel, grid, ADD_THREADS, 0, (WORKSPACE, Y), (parts, outputs), early=True)
+    return Plan.of_steps("splitk_tensor", 4 * parts * outputs, [sum_parts, add])

@@ -20,6 +20,7 @@ from warpbook.runtime.devices import current_device
 SHAPE = ConvShape(n=1, c=1024, h=14, w=14, k=512)
 SPLITS = (1, 2, 4, 8, 16)
 LARGE_BATCH = SHAPE._replace(n=32)  # where there are tiles enough without splitting
+FEW_TILES = ConvShape(n=1, c=2048, h=7, w=7, k=512)  # where splitting within blocks is not enough
 CHECK_SHAPE = ConvShape(n=2, c=76, h=6, w=6, k=35)  # whole loads, but no whole tiles or shares
 CHECK_LIMIT = 2e-6
 CUDNN_ALGORITHMS = (
@@ -43,7 +44,9 @@ class Problem:
     def ours(self, kernel: str, splits: int | None = None) -> Prepared:
         plan = conv1x1.plan(self.shape, kernel, splits)
         y = self.xp.empty(self.expected.shape, np.float32)
-        return Prepared(partial(plan.run, self.x, self.w, y, None), y, algorithm=plan.name)
+        workspace = self.xp.empty(plan.workspace_bytes, np.uint8)
+        run = partial(plan.run, self.x, self.w, y, workspace)
+        return Prepared(run, y, plan.workspace_bytes, plan.name)
 
     def cublas(self) -> Prepared:
         y = self.xp.empty(self.expected.shape, np.float32)
@@ -77,6 +80,8 @@ def rows(shape: ConvShape, splits: Sequence[int]) -> Iterator[Row]:
 def measure(quick: bool) -> Iterator[Row]:
     for shape in (SHAPE, LARGE_BATCH):
         yield from rows(shape, SPLITS)
+    if not quick:
+        yield from rows(FEW_TILES, splits=())
 
 
 def check() -> Iterator[tuple[str, float, float]]:
