@@ -13,6 +13,10 @@ from warpbook.bench.trial import LibraryFault, MissingLibrary, Prepared, trial
 from warpbook.runtime.devices import current_device
 from warpbook.runtime.timer import Action, Timing, capture_with_torch, time_calls
 
+# With a limit of 0 PyTorch tries all of cuDNN's engines, and not only the first ten. It has to be
+# given to `cudnn.flags`, which puts whatever it is not given back to its default.
+AUTOTUNING = {"benchmark": True, "benchmark_limit": 0}
+
 
 def library() -> Any:
     try:
@@ -35,7 +39,7 @@ def measure(row: Row, x: Any, w: Any, expected: Any) -> Row:
 
     def convolve() -> Any:
         torch = library()
-        with torch.backends.cudnn.flags(True, benchmark=True, allow_tf32=row.math == "tf32"):
+        with torch.backends.cudnn.flags(True, **AUTOTUNING, allow_tf32=row.math == "tf32"):
             try:
                 return torch.nn.functional.conv2d(*operands, padding=w.shape[-1] // 2)
             except torch.cuda.OutOfMemoryError:
