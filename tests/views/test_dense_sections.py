@@ -66,6 +66,19 @@ def test_the_gemv_table_gives_the_share_of_a_copy_and_ignores_the_cpu():
     assert (row["Speed-up"], row["auto (GB/s)"], row["Of a copy's rate (%)"]) == ("0.50×", 500, 50)
 
 
+def test_the_int8_product_is_shown_and_marked_but_is_not_the_rival():
+    run = made_up([*ROWS, timed("matmul", "M1000_N1000_K1000", "cublas_int8", 10, error=0)])
+    shown = words(matmul.ladder_figure([run]))
+    assert "3.00× as fast as CuPy" in shown and "cuBLAS int8 (8-bit values only)" in shown
+    (row,) = matmul.table(run).to_dict("records")
+    assert (row["Speed-up"], row["cuBLAS int8, 8-bit values only (µs)"]) == ("3.00×", 10)
+
+
+def test_a_run_without_the_int8_product_does_not_mention_it():
+    assert "int8" not in words(matmul.ladder_figure([made_up()]))
+    assert "int8" not in " ".join(matmul.table(made_up()).columns)
+
+
 def test_without_a_vendor_there_is_a_ladder_but_no_table():
     run = made_up(ROWS[:1])
     assert "as fast as" not in words(matmul.ladder_figure([run]))

@@ -7,7 +7,9 @@ import pytest
 
 from warpbook.bench import experiments
 from warpbook.bench.baselines import cublas
+from warpbook.bench.experiments.matmul import Problem
 from warpbook.bench.rows import is_vendor
+from warpbook.bench.trial import checked_error
 from warpbook.ops import conv1x1, gemv, matmul
 from warpbook.runtime import devices
 
@@ -69,3 +71,11 @@ def test_cublas_is_float32_in_either_memory_order(a_order, b_order):
     c = cupy.empty((64, 96), np.float32)
     cublas.gemm(cupy.asarray(a, order=a_order), cupy.asarray(b, order=b_order), c)
     np.testing.assert_allclose(c.get(), a.astype(float) @ b, atol=1e-4)  # TF32 is off by 1e-2
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("largest", "right"), [(127, True), (200, False)])
+def test_the_int8_product_is_right_only_for_values_that_fit(largest, right):
+    with devices.device("gpu"):
+        problem = Problem(35, 79, 19, largest)
+        assert (checked_error(problem.launch_int8(), problem.expected) == 0) == right

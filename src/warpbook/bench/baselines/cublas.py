@@ -1,4 +1,4 @@
-"""A thin binding of cuBLAS in float32. CuPy's own refuses to be captured in a CUDA graph."""
+"""A thin binding of cuBLAS. CuPy's own refuses to be captured in a CUDA graph."""
 
 import functools
 from ctypes import byref, c_float, c_int, c_longlong, c_size_t, c_void_p
@@ -11,6 +11,10 @@ from warpbook.runtime.gpu import import_cupy
 WORKSPACE_BYTES = 32 * 2**20  # the most that cuBLAS's manual recommends for any card
 DEFAULT_MATH = 0  # CUBLAS_DEFAULT_MATH, which, unlike cuDNN's default, rules out TF32
 ONE, ZERO = c_float(1), c_float(0)
+INT8, INT32 = 3, 10  # CUDA_R_8I and CUDA_R_32I
+INT32_SUMS = 72  # CUBLAS_COMPUTE_32I
+DEFAULT_ALGORITHM = -1  # CUBLAS_GEMM_DEFAULT
+INT8_MULTIPLE = 16  # the sides of an int8 product that cuBLAS's fastest kernels take
 
 INSTALL = "pip install nvidia-cublas-cu12 (or nvidia-cublas beside cupy-cuda13x)"
 
@@ -52,6 +56,18 @@ def gemv(a: Array, b: Array, c: Array) -> None:
     vector, out = ((c_void_p(each.data.ptr), 1, c_longlong(each.shape[1])) for each in (a, c))
     operands = (byref(ONE), *matrix[:3], *vector, byref(ZERO), *out)
     _call("cublasSgemvStridedBatched", _handle(), matrix.transposed, *stored, *operands, batch)
+
+
+def gemm_int8(a: Array, b_columns: Array, c: Array) -> None:
+    """c = a @ b_columns.T, for contiguous int8 a (M, K) and b_columns (N, K), and int32 c (M, N).
+
+    That is the one memory order in which cuBLAS gives int8 to the tensor cores.
+    """
+    (m, k), n = a.shape, len(b_columns)
+    left, right = ((c_void_p(each.data.ptr), INT8, k) for each in (b_columns, a))
+    operands = (byref(c_int(1)), *left, *right, byref(c_int(0)), c_void_p(c.data.ptr), INT32, n)
+    transposed = (1, 0)  # CUBLAS_OP_T and CUBLAS_OP_N
+    _call("cublasGemmEx", _handle(), *transposed, n, m, k, *operands, INT32_SUMS, DEFAULT_ALGORITHM)
 
 
 class _Matrix(NamedTuple):

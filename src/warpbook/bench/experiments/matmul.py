@@ -1,4 +1,7 @@
-"""The int32 matrix product: the ladder of our kernels beside CuPy's `@`. cuBLAS has none."""
+"""The int32 matrix product: the ladder of our kernels beside CuPy's `@`.
+
+cuBLAS has none. Its int8 product is timed too, which is right only for values that fit 8 bits.
+"""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -6,16 +9,19 @@ from functools import partial
 
 import numpy as np
 
+from warpbook.bench.baselines import cublas
 from warpbook.bench.experiment import Experiment, Work, positive, sizes_in
 from warpbook.bench.rows import Row
 from warpbook.bench.trial import Prepared, checked_error, trial
 from warpbook.ops import matmul
 from warpbook.ops.limits import check_axes, runnable
+from warpbook.runtime.base import Array
 from warpbook.runtime.devices import current_device
 
 CASE = "M{}_N{}_K{}"
 SHAPE = (1025, 1031, 1035)
 CHECK_SHAPE = (35, 79, 19)
+INT8_ROW = "cublas_int8"  # no rival for any int32 values, so no speed-up is taken against it
 
 
 class Problem:
@@ -37,12 +43,28 @@ class Problem:
             partial(plan.run, self.a, self.b, c, workspace), c, plan.workspace_bytes, plan.name
         )
 
+    def launch_int8(self) -> Prepared:
+        """The vendor gets its operands narrowed, padded and ordered for it, outside its time."""
+        a, b_columns = self._padded_bytes(self.a), self._padded_bytes(self.b.T)
+        c = self.xp.empty((len(a), len(b_columns)), np.int32)
+        m, n, _ = self.shape
+        return Prepared(partial(cublas.gemm_int8, a, b_columns, c), c[:m, :n], None)
+
+    def _padded_bytes(self, matrix: Array) -> Array:
+        height, width = matrix.shape
+        sides = [side + -side % cublas.INT8_MULTIPLE for side in matrix.shape]
+        padded: Array = self.xp.zeros(sides, np.int8)
+        padded[:height, :width] = matrix
+        return padded
+
 
 def rows(m: int, n: int, k: int) -> Iterator[Row]:
     problem = Problem(m, n, k)
     for name in (*matmul.LADDER, "auto", "cupy"):
         row = Row("matmul", CASE.format(m, n, k), name, math="int32")
         yield trial(row, partial(problem.launch, name), problem.expected)
+    row = Row("matmul", CASE.format(m, n, k), INT8_ROW, math="int32", options="values=int8")
+    yield trial(row, problem.launch_int8, problem.expected)
 
 
 def check() -> Iterator[tuple[str, float, float]]:
@@ -64,7 +86,7 @@ def bench(args: Namespace) -> Iterator[Row]:
 
 
 EXPERIMENT = Experiment(
-    summary="int32 matrix product, beside CuPy's",
+    summary="int32 matrix product, beside CuPy's and cuBLAS's int8 one",
     check=check,
     measure=lambda quick: rows(*SHAPE),
     add_arguments=add_arguments,
