@@ -25,6 +25,9 @@
 #ifndef MAX_WARPS
 #define MAX_WARPS 8
 #endif
+#ifndef IN_PARTS
+#define IN_PARTS false  // whether the grid may have more than one part
+#endif
 
 constexpr int WARP = 32;
 constexpr int TILE = 32;
@@ -104,8 +107,8 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, 1)
                   int P, int K, int tiles_down) {
   extern __shared__ float partial[][TILE][PITCH];  // (tiles, splits) of them
 
-  const int part = blockIdx.y, parts = gridDim.y;
-  if (parts > 1) let_next_kernel_start();
+  const int part = IN_PARTS ? blockIdx.y : 0, parts = IN_PARTS ? gridDim.y : 1;
+  if (IN_PARTS) let_next_kernel_start();
 
   const int lane = threadIdx.x, g = lane / 4, t = lane % 4;
   const int tile = threadIdx.y, tiles_across = blockDim.y / tiles_down;
@@ -115,7 +118,8 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, 1)
 
   const int split = threadIdx.z, splits = blockDim.z;
   const int share_length = (C + parts * splits * STEP - 1) / (parts * splits * STEP) * STEP;
-  const int part_length = splits * share_length, part_begin = part * part_length;
+  const int part_begin = part * splits * share_length;
+  const int part_length = IN_PARTS ? min(splits * share_length, C - part_begin) : C;
   const int begin = part_begin + split * share_length;
   const int end = top < K && left < N * P ? min(C, begin + share_length) : 0;
 
@@ -175,9 +179,8 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS, 1)
     }
 #pragma unroll 1
     for (int i = 0; !finite && i < count; ++i) {
-      outputs[i * P] =
-          plain_sum(&x[(image * C + part_begin) * P + pixel], &w[(top + row + i) * C + part_begin],
-                    min(part_length, C - part_begin), P);
+      outputs[i * P] = plain_sum(&x[(image * C + part_begin) * P + pixel],
+                                 &w[(top + row + i) * C + part_begin], part_length, P);
     }
   }
 }

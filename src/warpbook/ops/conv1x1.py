@@ -162,7 +162,8 @@ def _plan_tensor(device: Device, shape: ConvShape, splits: int | None) -> Plan:
     # Built for 16 warps, the kernel has half the registers and no second buffer. Twice as many
     # warps then fit on an SM, which serves many short sums better than loading ahead does.
     many_short_sums = shape.c <= 256 and tiles > 8 * device.sm_count
-    launch = _load("splitk_tensor", shape, MAX_WARPS=16 if splits > 8 or many_short_sums else 8)
+    max_warps = 16 if splits > 8 or many_short_sums else 8
+    launch = _load("splitk_tensor", shape, MAX_WARPS=max_warps, IN_PARTS=parts > 1)
     sizes = (shape.n, shape.c, pixels, shape.k, down)
     if parts > 1:
         step = Step(launch, (grid, parts), block, shared_bytes, (X, W, WORKSPACE), sizes)
