@@ -119,13 +119,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
   do {
     const unsigned next = step + 1;
     if (next % CHUNKS == 0) input.locate(run_in(next));
+    const FilterChunk& chunk = shared.filters[step % STAGES];
+    shared.filled[step % STAGES].wait(step / STAGES);
     float4 values[PASSES];
-    const Scale scale = input.take(values, INPUT_BARRIER + group);
+    const Scale scale = input.take(values, chunk.scales, INPUT_BARRIER + group);
     input.store(values, scale);
     if (next < steps) input.fetch(x, run_in(next).image, next % CHUNKS);
 
-    const FilterChunk& chunk = shared.filters[step % STAGES];
-    shared.filled[step % STAGES].wait(step / STAGES);
     sync_at<THREADS>(TURN_BARRIER + group);  // our input is whole, and the other group has issued
     multiply_chunk(product, chunk, shared.inputs[group]);
     if (group == 0 || next < steps) signal_at<THREADS>(TURN_BARRIER + 1 - group);
@@ -138,7 +138,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     const bool starts_job = step % CHUNKS == 0;
     if (starts_job && step > 0) store_job(Step(step - 1));
 
-    const float* undo = chunk.scales + first_row + lane / 4;
+    const float* undo = chunk.scales.of_filters + first_row + lane / 4;
     add_step(sums, product, {scale.undo * undo[0], scale.undo * undo[8]}, starts_job);
   } while (++step < steps);
   store_job(Step(steps - 1));

@@ -59,20 +59,22 @@ class Input {
     commit_copies();
   }
 
-  // Moves the fetched values to registers, and agrees on their scale at barrier `barrier`.
-  __device__ __forceinline__ Scale take(float4 (&values)[PASSES], int barrier) const {
+  // Moves the fetched values to registers, with their channels' scales, and agrees on a scale for
+  // them all at barrier `barrier`.
+  __device__ __forceinline__ Scale take(float4 (&values)[PASSES], const ChunkScales& scales,
+                                        int barrier) const {
+    const float4 factors = scales.of_channels[quad];
     wait_for_copies<0>();
     float largest = 0.0f;
 #pragma unroll
     for (int pass = 0; pass < PASSES; ++pass) {
-      values[pass] = COPY_FLOATS == 4 ? *reinterpret_cast<float4*>(fetched(pass, 0))
-                                      : make_float4(*fetched(pass, 0), *fetched(pass, 1),
-                                                    *fetched(pass, 2), *fetched(pass, 3));
+      const float4 v = COPY_FLOATS == 4 ? *reinterpret_cast<float4*>(fetched(pass, 0))
+                                        : make_float4(*fetched(pass, 0), *fetched(pass, 1),
+                                                      *fetched(pass, 2), *fetched(pass, 3));
+      values[pass] = {v.x * factors.x, v.y * factors.y, v.z * factors.z, v.w * factors.w};
       largest = fmaxf(largest, largest_of(values[pass]));
     }
-    // Floats that are not negative are in the same order as their bits.
-    (&buffers.largest.x)[thread / 32] =
-        __uint_as_float(__reduce_max_sync(ALL_LANES, __float_as_uint(largest)));
+    (&buffers.largest.x)[thread / 32] = largest_in_warp(largest);
     sync_at<WARPGROUP>(barrier);  // all four maxima are there, and no wgmma reads the old rows
     return scale_for(largest_of(buffers.largest));
   }
@@ -97,9 +99,6 @@ class Input {
   __device__ uint2& half_row(Part part, int pass) const {
     PlaneRow& row = buffers.rows[part][quad / 2][first_index + pass * PASS_PIXELS];
     return reinterpret_cast<uint2*>(&row)[quad % 2];
-  }
-  __device__ static float largest_of(float4 v) {
-    return fmaxf(fmaxf(fabsf(v.x), fabsf(v.y)), fmaxf(fabsf(v.z), fabsf(v.w)));
   }
 
   InputBuffers& buffers;

@@ -4,26 +4,14 @@
 // and store them as they are. In NCHW it is pixels that must lie along the lanes, so the warp first
 // turns them in shared memory, 32 at a time.
 #pragma once
+#include "common/predicated.cuh"
 #include "tuned/direct_runs.cuh"
 
-constexpr int WARP_FILTERS = 16;
 constexpr int BATCH_PIXELS = 32;
 
 struct alignas(16) OutputBuffer {
   float values[WARP_FILTERS][BATCH_PIXELS + 8];  // by row; the spare columns avoid bank conflicts
 };
-
-// As `if (wanted) *to = value`, but sure to be one predicated instruction, and never a branch.
-__device__ __forceinline__ void store_if(bool wanted, float* to, float value) {
-  asm volatile(
-      "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.f32 [%1], %2; }" ::"r"(int(wanted)),
-      "l"(to), "f"(value));
-}
-__device__ __forceinline__ void store_if(bool wanted, float* to, float first, float second) {
-  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.v2.f32 [%1], {%2, %3}; }" ::"r"(
-                   int(wanted)),
-               "l"(to), "f"(first), "f"(second));
-}
 
 __device__ __forceinline__ bool has_filter(int filter) {
   return FILTERS % BLOCK_FILTERS == 0 || filter < FILTERS;

@@ -24,16 +24,27 @@ __device__ __forceinline__ Strides image_strides(long long images, long long cha
   return {1, pixels * images, images};
 }
 
-// Filters are (C, 3, 3, K) beside CHWN images, and (K, C, 3, 3) otherwise. Outside them lie zeros.
+// `first + steps * stride`. Written so, it takes the compiler several times the instructions.
+template <class Float>
+__device__ __forceinline__ Float* moved(Float* first, unsigned steps, unsigned stride) {
+  asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(first) : "r"(steps), "r"(4 * stride));
+  return first;
+}
+
+// Filters are (C, 3, 3, K) beside CHWN images, and (K, C, 3, 3) otherwise. `index` is
+// channel * TAPS + tap.
+__device__ __forceinline__ long long weight_at(long long filter, long long index, int filters,
+                                               int channels) {
+  return DATA_FORMAT == Format::CHWN ? index * filters + filter : filter * channels * TAPS + index;
+}
+
+// Outside the filters lie zeros.
 __device__ __forceinline__ void load_taps(float (&taps)[TAPS], const float* __restrict__ w,
                                           long long filter, long long channel, int filters,
                                           int channels) {
   const bool inside = filter < filters && channel < channels;
 #pragma unroll
   for (int tap = 0; tap < TAPS; ++tap) {
-    const long long index = DATA_FORMAT == Format::CHWN
-                                ? (channel * TAPS + tap) * filters + filter
-                                : (filter * channels + channel) * TAPS + tap;
-    taps[tap] = inside ? w[index] : 0.0f;
+    taps[tap] = inside ? w[weight_at(filter, channel * TAPS + tap, filters, channels)] : 0.0f;
   }
 }

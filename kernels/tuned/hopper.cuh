@@ -58,6 +58,16 @@ __device__ __forceinline__ void signal_at(int name) {
   asm volatile("bar.arrive %0, %1;" ::"r"(name), "n"(THREADS) : "memory");
 }
 
+// A warpgroup sets its number of registers for each thread. What one gives up, another can take.
+template <int REGISTERS>
+__device__ __forceinline__ void give_up_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(REGISTERS));
+}
+template <int REGISTERS>
+__device__ __forceinline__ void take_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(REGISTERS));
+}
+
 // Tells wgmma where an operand lies in shared memory. Channels run along its rows.
 struct Descriptor {
   unsigned low, high;
@@ -73,8 +83,11 @@ struct Descriptor {
     return {address_field(start) | plane_bytes / 16 << 16, GROUP_BYTES / 16};
   }
   __device__ Descriptor operator+(int bytes) const { return {low + bytes / 16, high}; }
+  // Joined by an instruction, or the compiler would do all the additions above in 64 bits.
   __device__ unsigned long long bits() const {
-    return static_cast<unsigned long long>(high) << 32 | low;
+    unsigned long long both;
+    asm("mov.b64 %0, {%1, %2};" : "=l"(both) : "r"(low), "r"(high));
+    return both;
   }
 
  private:
@@ -119,6 +132,16 @@ struct Product {
         "wgmma.mma_async.sync.aligned.m64n%0k16.f32.f16.f16 {%1}, %2, %3, add, 1, 1, 0, 0; }" ::"n"(
             N),
         "C"(RegisterNames<REGISTERS>::text), "l"(a.bits()), "l"(b.bits()), "r"(int(first))
+        : "memory");
+  }
+
+  // The same with `a` in registers, as mma has it, and never the first of a series.
+  __device__ __forceinline__ void multiply(const unsigned (&a)[4], Descriptor b) {
+    asm volatile(
+        "wgmma.mma_async.sync.aligned.m64n%0k16.f32.f16.f16 {%1}, {%2, %3, %4, %5}, %6, 1, 1, 1, "
+        "0;" ::"n"(N),
+        "C"(RegisterNames<REGISTERS>::text), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]),
+        "l"(b.bits())
         : "memory");
   }
 

@@ -8,18 +8,19 @@
 #include "common/async_copy.cuh"
 #include "common/overlap.cuh"
 #include "tuned/winograd_patch.cuh"
+#include "tuned/winograd_strengths.cuh"
+
+#ifndef ALONE
+#define ALONE true  // whether this pass finds the channels' strengths, or an earlier launch has
+#endif
 
 using Transformed = float[LANE_CHANNELS][POSITIONS];
 
 // A lane's two channels end up side by side. The order is the same in U and V, so no sum changes.
 __device__ __forceinline__ void write_row(const Transformed& values, const Operand& operand,
                                           int slice, int row, int lane) {
-  float largest = 0.0f;
-#pragma unroll
-  for (int position = 0; position < POSITIONS; ++position) {
-    largest = fmaxf(largest, fmaxf(fabsf(values[0][position]), fabsf(values[1][position])));
-  }
-  const Scale scale = scale_for(largest_among_lanes(largest));
+  const Scale scale =
+      scale_for(largest_in_warp(fmaxf(largest_of(values[0]), largest_of(values[1]))));
   if (lane == 0) *operand.scale_of(slice, row) = scale.undo;
 
   char* word = operand.slice_at(0, slice) + line_offset(row, HIGH, lane * sizeof(unsigned));
@@ -32,25 +33,21 @@ __device__ __forceinline__ void write_row(const Transformed& values, const Opera
   }
 }
 
-__device__ __forceinline__ void transform_filter(Transformed& values, const float* w, int filter,
-                                                 int first_channel, int filters, int channels) {
+// read(index, i) gives a value of a filter or a tile, in the lane's channel number i. They are all
+// asked for before factor(i), which may have to wait.
+template <class T, class Read, class Factor>
+__device__ __forceinline__ void transform(Transformed& values, Read read, Factor factor) {
+  constexpr int COUNT = T::FROM * T::FROM;
+  float tiles[LANE_CHANNELS][COUNT];
+#pragma unroll
+  for (int j = 0; j < LANE_CHANNELS * COUNT; ++j)
+    tiles[j / COUNT][j % COUNT] = read(j % COUNT, j / COUNT);
+  const float factors[LANE_CHANNELS] = {factor(0), factor(1)};
 #pragma unroll
   for (int i = 0; i < LANE_CHANNELS; ++i) {
-    float taps[TAPS];
-    load_taps(taps, w, filter, first_channel + 32 * i, filters, channels);
-    transform_tile<FilterTransform>(taps, values[i]);
-  }
-}
-
-// read(pixel of the tile, i) gives the input there, in the lane's channel number i.
-template <class Read>
-__device__ __forceinline__ void transform_input(Transformed& values, Read read) {
 #pragma unroll
-  for (int i = 0; i < LANE_CHANNELS; ++i) {
-    float tile[POSITIONS];
-#pragma unroll
-    for (int p = 0; p < POSITIONS; ++p) tile[p] = read(Pixel{0, p / IN_SIDE, p % IN_SIDE}, i);
-    transform_tile<InputTransform>(tile, values[i]);
+    for (float& value : tiles[i]) value *= factors[i];
+    transform_tile<T>(tiles[i], values[i]);
   }
 }
 
@@ -66,14 +63,36 @@ extern "C" __global__ void __launch_bounds__(THREADS, 512 / THREADS)
   const Workspace space(workspace, scales, skip, images.tiles(), filters, channels);
   Transformed values;
 
+  __shared__ Strengths strengths;
+  if constexpr (ALONE) strengths.find(w, slice, 0, filters, filters, channels);
+  const auto channel_scale = [&](int i) {
+    if constexpr (ALONE) return scale_for(strengths.of(lane + 32 * i));
+    if (i == 0) wait_for_previous_kernel();
+    float shares[SHARES];
+#pragma unroll
+    for (int j = 0; j < SHARES; ++j)
+      shares[j] = scales[(slice * SHARES + j) * SLICE + lane + 32 * i];
+    return scale_for(largest_of(shares));
+  };
+
   if (blockIdx.x < filter_blocks) {
     const int filter = blockIdx.x / slices * WARPS + warp;
     if (filter >= filters) return;
-    transform_filter(values, w, filter, first_channel + lane, filters, channels);
+    float taps[LANE_CHANNELS][TAPS];
+    load_taps(taps[0], w, filter, first_channel + lane, filters, channels);
+    load_taps(taps[1], w, filter, first_channel + lane + 32, filters, channels);
+    transform<FilterTransform>(
+        values, [&](int tap, int i) { return taps[i][tap]; },
+        [&](int i) { return channel_scale(i).apply; });
     write_row(values, space.u, slice, filter, lane);
     return;
   }
 
+  const auto transform_input = [&](auto read) {
+    transform<InputTransform>(
+        values, [&](int p, int i) { return read(Pixel{0, p / IN_SIDE, p % IN_SIDE}, i); },
+        [&](int i) { return channel_scale(i).undo; });
+  };
   const Pixel patch = patch_corner((blockIdx.x - filter_blocks) / slices, images);
   const Pixel tile = tile_corner(warp), padding{0, -1, -1};
   if constexpr (STAGED) {
@@ -86,10 +105,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 512 / THREADS)
     wait_for_copies<0>();
     __syncthreads();  // the patch is whole before any warp reads its tile
     if (!images.has(patch + tile)) return;
-    transform_input(values, [&](Pixel p, int i) { return staged->at(tile + p, lane + 32 * i); });
+    transform_input([&](Pixel p, int i) { return staged->at(tile + p, lane + 32 * i); });
   } else {
     if (!images.has(patch + tile)) return;
-    transform_input(values, [&](Pixel p, int i) {
+    transform_input([&](Pixel p, int i) {
       const Pixel pixel = patch + tile + padding + p;
       const int channel = first_channel + lane + 32 * i;
       return images.has(pixel) && channel < channels ? x[images.offset(pixel, channel)] : 0.0f;

@@ -44,15 +44,18 @@ struct Operand {
   }
 };
 
-// U, V and M lie one after another, `skip` bytes into the workspace. So do the scales of U and V,
-// in a place of their own.
+constexpr int SHARES = 8;  // of the filters, in which the channels' strengths are found
+
+// U, V and M lie one after another, `skip` bytes into the workspace. In a place of their own, so do
+// the channels' strengths and the scales of U and V.
 struct Workspace {
   Operand u, v;
   float* m;
 
   __device__ Workspace(char* workspace, float* scales, long long skip, int tiles, int filters,
                        int channels)
-      : u{workspace + skip, scales, padded(filters), ceil_div(channels, SLICE)},
+      : u{workspace + skip, scales + ceil_div(channels, SLICE) * SLICE * SHARES, padded(filters),
+          ceil_div(channels, SLICE)},
         v{u.slice_at(POSITIONS, 0), u.scale_of(u.slices, 0), padded(tiles), u.slices},
         m(reinterpret_cast<float*>(v.slice_at(POSITIONS, 0))) {}
 

@@ -62,7 +62,7 @@ def test_a_kernel_launches_or_says_why_not(card, operation, kernels, operands):
         try:
             operation(*operands, kernel=kernel)
         except CardTooOld:
-            assert kernel != "auto" and card.capability < 90
+            assert kernel != "auto" and card.capability != 90
         else:
             assert {compiled.arch for compiled in card.launched} == {card.arch}
 

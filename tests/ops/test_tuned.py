@@ -1,13 +1,18 @@
 """The tuned convolutions are right on every shape, and as accurate as float32 at every scale."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from warpbook.ops.accuracy import relative_error
 from warpbook.ops.conv3x3 import conv3x3, filter_format, reference, reorder
 from warpbook.ops.plan import DATA_FORMATS, ConvShape
-from warpbook.ops.tuned import direct, winograd
+from warpbook.ops.tuned import chunks, direct, fused, winograd
+from warpbook.paths import KERNELS
 from warpbook.runtime import devices
+from warpbook.runtime.compiler import compile_file
+from warpbook.runtime.kernel import Kernel
 
 LIMIT = 5e-6
 
@@ -15,7 +20,7 @@ AWKWARD_SHAPES = [
     ConvShape(n=1, c=1, h=1, w=1, k=1),
     ConvShape(n=33, c=3, h=5, w=7, k=65),  # more tiles and filters than one block takes
     ConvShape(n=2, c=132, h=9, w=14, k=12),  # three slices, the last almost empty
-    ConvShape(n=1, c=18, h=3, w=83, k=6),  # wider than a strip
+    ConvShape(n=1, c=18, h=3, w=83, k=6),  # wider than a strip, and than a run
 ]
 
 
@@ -39,14 +44,20 @@ def plan_direct(shape, data_format):
     return direct.plan(shape, data_format, direct.best_cut(shape))
 
 
+PLANNERS = {
+    "mma": plan_mma,
+    "wgmma": plan_wgmma,
+    "direct": plan_direct,
+    "fused_mma": fused.plan_mma,
+    "fused_wgmma": fused.plan_wgmma,
+}
+
+
 @pytest.fixture(
     params=[
-        pytest.param(("simulator", plan_mma), id="simulator-mma"),
-        pytest.param(("simulator", plan_wgmma), id="simulator-wgmma"),
-        pytest.param(("simulator", plan_direct), id="simulator-direct"),
-        pytest.param(("gpu", plan_mma), id="gpu-mma", marks=pytest.mark.gpu),
-        pytest.param(("gpu", plan_wgmma), id="gpu-wgmma", marks=pytest.mark.gpu),
-        pytest.param(("gpu", plan_direct), id="gpu-direct", marks=pytest.mark.gpu),
+        pytest.param((name, planner), id=f"{name}-{path}", marks=marks)
+        for name, marks in (("simulator", ()), ("gpu", pytest.mark.gpu))
+        for path, planner in PLANNERS.items()
     ]
 )
 def convolve(request):
@@ -64,10 +75,10 @@ def convolve(request):
         plan.run(x, w, y, device.xp.full(plan.workspace_bytes, 0xFF, np.uint8))  # NaN in any type
         return reorder(y if name == "simulator" else y.get(), data_format, "NCHW")
 
-    hopper = name == "simulator" and planner is not plan_mma
-    with devices.device(name, capability=90 if hopper else None), devices.checked():
+    needs = {fused.plan_mma: 75, plan_mma: 80}.get(planner, 90)
+    with devices.device(name, capability=needs if name == "simulator" else None), devices.checked():
         device = devices.current_device()
-        if device.capability < 80 or (planner is not plan_mma and device.capability != 90):
+        if device.capability < needs or needs == 90 != device.capability:
             pytest.skip("this card lacks the instructions")
         yield run
 
@@ -80,6 +91,29 @@ def test_awkward_shapes(convolve, shape, data_format):
     assert relative_error(convolve(x, w, data_format), reference(x, w), scale) < LIMIT
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("data_format", ["NCHW", "NHWC"])
+def test_the_turing_form_is_right_on_any_card(data_format, monkeypatch, tmp_path):
+    """The driver compiles sm_75's PTX for the card at hand."""
+
+    def for_turing(file, name, **defines):
+        compiled = compile_file(KERNELS / file, "sm_75", defines)
+        assert "m16n8k16" not in compiled.ptx and "cp.async" not in compiled.ptx
+        (path := tmp_path / f"{name}.ptx").write_text(compiled.ptx, "utf-8")
+        return Kernel(devices.current_device(), replace(compiled, cubin_path=path), name)
+
+    monkeypatch.setattr(fused, "own_kernel", for_turing)
+    monkeypatch.setattr(chunks, "own_kernel", for_turing)
+    shape = ConvShape(n=8, c=68, h=55, w=57, k=72)
+    x, w = operands(shape)
+    x = reorder(x, "NCHW", data_format).copy()
+    with devices.device("gpu"):
+        xp, plan = devices.current_device().xp, fused.plan_mma(shape, data_format)
+        y = xp.full(shape.output_shape(data_format), np.nan, np.float32)
+        plan.run(xp.asarray(x), xp.asarray(w), y, xp.empty(plan.workspace_bytes, np.uint8))
+    assert relative_error(y.get(), reference(x, w, data_format)) < LIMIT
+
+
 def test_each_image_and_filter_is_accurate_at_its_own_scale(convolve):
     scales = np.float32([1e-12, 1e12, 1, 3e-7, 7e4])
     x, w = operands(ConvShape(n=5, c=70, h=8, w=8, k=5))
@@ -87,6 +121,37 @@ def test_each_image_and_filter_is_accurate_at_its_own_scale(convolve):
     w *= scales[:, None, None, None]
     y, expected = convolve(x, w), reference(x, w)
     assert max(relative_error(y[at], expected[at]) for at in np.ndindex(5, 5)) < LIMIT
+
+
+@pytest.mark.parametrize("filters", [16, 72])  # f4x4 finds the channels' scales in two ways
+@pytest.mark.parametrize("power", [4, 5, 12])
+def test_channels_may_differ_in_scale_where_the_filters_undo_it(convolve, power, filters):
+    x, w = operands(ConvShape(n=1, c=64, h=8, w=8, k=filters))
+    scales = np.random.default_rng(1).permutation(np.logspace(-power, power, 64, dtype=np.float32))
+    x *= scales[:, None, None]
+    w /= scales[:, None, None]
+    y, expected = convolve(x, w), reference(x, w)
+    assert max(relative_error(y[:, k], expected[:, k]) for k in range(filters)) < LIMIT
+
+
+def test_a_huge_filter_that_ignores_a_channel_does_not_take_it_from_a_tiny_one(convolve):
+    x, w = operands(ConvShape(n=1, c=20, h=8, w=8, k=2))
+    w[0] *= 1e12
+    w[0, 3], w[1] = 0, w[1] * 1e-12
+    assert relative_error(convolve(x, w)[:, 1], reference(x, w)[:, 1]) < LIMIT
+
+
+def test_a_huge_channel_that_every_filter_ignores_does_no_harm(convolve):
+    x, w = operands(ConvShape(n=1, c=20, h=8, w=8, k=4))
+    x[:, 3], w[:, 3] = 1e25, 0
+    assert relative_error(convolve(x, w), reference(x, w)) < LIMIT
+
+
+def test_the_transforms_largest_gain_does_not_overflow(convolve):
+    x, w = operands(ConvShape(n=1, c=16, h=12, w=4, k=2))
+    x[:] = np.float32([0, 0, 0, 0, -1, -1, 1, 1, 0, 0, 0, 0])[:, None] * np.float32(1.9999)
+    w[:] = np.float32(1.9999)
+    assert relative_error(convolve(x, w), reference(x, w)) < LIMIT
 
 
 def test_a_long_sum_of_one_sign_does_not_drift(convolve):

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import numpy as np
 import pytest
 
 import warpbook as wb
@@ -13,6 +14,7 @@ from warpbook.bench.ratios import fastest, select
 from warpbook.bench.runs import default_run
 from warpbook.ops.accuracy import relative_error
 from warpbook.ops.conv3x3 import plan, reference
+from warpbook.ops.limits import runnable
 from warpbook.ops.plan import ConvShape
 from warpbook.ops.tuned import choice, floors, winograd
 
@@ -60,7 +62,31 @@ def test_f4x4_says_what_it_needs_when_one_image_does_not_fit():
 def test_auto_takes_tensor_cores_for_deep_layers_but_not_for_three_channels():
     deep, shallow = layer_shape("Conv4", 32), ConvShape(n=8, c=3, h=224, w=224, k=64)
     with wb.device("simulator"):
-        assert (plan(deep).name, plan(shallow).name) == ("f4x4", "sts64")
+        assert (plan(deep).name, plan(shallow).name) == ("f4x4", "few_channels")
+
+
+@pytest.mark.parametrize(
+    ("capability", "shallow", "deep"),
+    [(75, "fused_mma", "fused_mma"), (80, "fused_mma", "f4x4"), (90, "fused_wgmma", "f4x4")],
+)
+def test_winograd_on_tensor_cores_takes_large_layers_on_every_card(capability, shallow, deep):
+    shapes = layer_shape("Conv2", 128), ConvShape(n=64, c=1024, h=12, w=12, k=1024)
+    with wb.device("simulator", capability=capability):
+        assert [plan(shape, "auto", "NHWC").name for shape in shapes] == [shallow, deep]
+
+
+def test_without_wgmma_a_hopper_launches_none():
+    with wb.device("simulator", capability=90), wb.trace() as launches:
+        x, w = operands(LAYER)
+        chosen = choice.plan_auto(LAYER, "NCHW", None, wgmma=False)
+        chosen.run(x, w, x.copy(), np.zeros(chosen.workspace_bytes, np.uint8))
+    opcodes = {name.split(".")[0] for launch in launches for name in launch.opcodes()}
+    assert "mma" in opcodes and "wgmma" not in opcodes
+
+
+def test_fused_wgmma_says_which_cards_have_it():
+    with wb.device("simulator"), pytest.raises(ValueError, match=r"9\.0.*capability=90"):
+        plan(LAYER, "fused_wgmma")
 
 
 def test_the_floors_count_each_array_and_product():
@@ -69,13 +95,14 @@ def test_the_floors_count_each_array_and_product():
     between = 4 * 36 * (64 * 64 + 2 * 8 * 64)
     assert floors.winograd_demand(shape) == (arrays + 2 * between, 3 * 2 * 36 * 8 * 64 * 64)
     assert floors.direct_demand(shape).tensor_flops == 3 * 2 * 9 * 16 * 8 * 64 * 64
+    assert 2 * floors.fused_demand(shape).tensor_flops == floors.direct_demand(shape).tensor_flops
 
 
 def test_every_filter_is_accurate_on_real_activations(device):
     x, w = first_3x3_layer()
     x = x if device.name == "gpu" else x[..., 16:32, 16:32]
     expected = reference(x, w)
-    for kernel in ("auto", "f4x4") if device.capability >= 80 else ("auto",):
+    for kernel in runnable(["auto", "f4x4", "fused_mma", "fused_wgmma"]):
         y = wb.conv3x3(x, w, kernel)
         assert max(relative_error(y[:, k], expected[:, k]) for k in range(len(w))) < LIMIT
 
@@ -83,21 +110,25 @@ def test_every_filter_is_accurate_on_real_activations(device):
 FULL_SIZE = [
     *(layer_shape(layer, 33) for layer in LAYERS),
     layer_shape("Conv4", 64),
-    ConvShape(n=3, c=3, h=223, w=225, k=70),  # each step starts a job
+    ConvShape(n=3, c=3, h=223, w=225, k=70),
+    ConvShape(n=3, c=7, h=223, w=225, k=70),  # each step starts a job
 ]
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("data_format", ["NCHW", "NHWC"])
 @pytest.mark.parametrize("shape", FULL_SIZE, ids=lambda shape: "x".join(map(str, shape)))
-def test_a_full_card_gives_the_same_right_answer_every_time(shape, data_format):
+@pytest.mark.parametrize("kernel", ["auto", "fused_mma", "fused_wgmma"])
+def test_a_full_card_gives_the_same_right_answer_every_time(kernel, shape, data_format):
     """The Hopper kernels reuse their shared memory from job to job, which a race would show in."""
     with wb.device("gpu"):
+        if not runnable([kernel]):
+            pytest.skip("this card lacks the instructions")
         x, w = operands(shape, data_format)
-        y = wb.conv3x3(x, w, data_format=data_format)
+        y = wb.conv3x3(x, w, kernel, data_format)
         expected = reference(x, w, data_format)
         assert max(map(relative_error, y, expected)) < LIMIT
-        assert all((wb.conv3x3(x, w, data_format=data_format) == y).all() for _ in range(20))
+        assert all((wb.conv3x3(x, w, kernel, data_format) == y).all() for _ in range(20))
 
 
 @pytest.mark.gpu

@@ -14,8 +14,7 @@ from warpbook.bench.calls import time_and_note
 from warpbook.bench.trial import ERROR_LIMITS, poison
 from warpbook.errors import SourceError
 from warpbook.ops.accuracy import relative_error
-from warpbook.ops.limits import CardTooOld
-from warpbook.ops.tuned.choice import HOPPER
+from warpbook.ops.limits import HOPPER, CardTooOld
 from warpbook.runtime import gpu, interop, tracing
 from warpbook.runtime.base import Array
 from warpbook.runtime.devices import current_device, device, on_gpu

@@ -6,20 +6,19 @@ The constants and layouts here are those of kernels/tuned/direct_*.
 from functools import partial
 from typing import NamedTuple
 
-from warpbook.ops.plan import WORKSPACE, ConvShape, Plan, W, X, Y, ceil_div
+from warpbook.ops.plan import WORKSPACE, ConvShape, Plan, X, Y, ceil_div
+from warpbook.ops.tuned import chunks
+from warpbook.ops.tuned.chunks import BLOCK_FILTERS, CHUNK
 from warpbook.runtime.devices import current_device
 from warpbook.runtime.launcher import Step
 from warpbook.runtime.module import own_kernel
 
 NAME = "direct_wgmma"
-BLOCK_FILTERS = 64
-CHUNK = 16  # channels
 GROUPS = 2  # warpgroups in a block, each with a run of its own
-FILTER_CHUNK_BYTES = BLOCK_FILTERS * (9 * CHUNK + 1) * 4
+FILTER_CHUNK_BYTES = chunks.size(taps=9)
 LONGEST_RUN = 216  # a thread holds a float for each place, in its 255 registers
 LONGEST_HALO = 352  # for more, shared memory has no room
 WIDEST_STRIP = 64
-SPLIT_THREADS = 64
 
 
 class Cut(NamedTuple):
@@ -42,7 +41,7 @@ class Cut(NamedTuple):
 
 def cost(shape: ConvShape, cut: Cut) -> float:
     """For ranking only: the busiest SM's work, in the unit of `choice.candidates`."""
-    step, store = 1 + cut.run / 80, cut.run / 64
+    step, store = 0.94 + cut.run / 85, cut.run / 68
     rounds = ceil_div(cut.jobs(shape), current_device().sm_count)
     return 3 + rounds * (ceil_div(shape.c, CHUNK) * step + store)
 
@@ -55,19 +54,13 @@ def best_cut(shape: ConvShape) -> Cut:
 
 
 def workspace_bytes(shape: ConvShape) -> int:
-    return ceil_div(shape.k, BLOCK_FILTERS) * ceil_div(shape.c, CHUNK) * FILTER_CHUNK_BYTES
+    return chunks.count(shape) * FILTER_CHUNK_BYTES
 
 
 def plan(shape: ConvShape, data_format: str, cut: Cut) -> Plan:
     device = current_device()
-    pairs = workspace_bytes(shape) // FILTER_CHUNK_BYTES * BLOCK_FILTERS * CHUNK // 2
-    split_filters = Step(
-        own_kernel("tuned/direct_1_split_filters.cu", "direct_split_filters", FORMAT=data_format),
-        pairs // SPLIT_THREADS,
-        SPLIT_THREADS,
-        0,
-        (W, WORKSPACE),
-        (shape.k, shape.c),
+    split_filters = chunks.first_pass(
+        "tuned/direct_1_split_filters.cu", "direct_split_filters", shape, data_format
     )
     kernel = own_kernel(
         "tuned/direct_2_convolve.cu",

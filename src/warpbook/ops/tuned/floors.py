@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from warpbook.ops.plan import ConvShape
-from warpbook.ops.tuned import direct, winograd
+from warpbook.ops.plan import ConvShape, ceil_div
+from warpbook.ops.tuned import direct, fused, winograd
 
 PRODUCTS = 3  # fp16 products for each float32 one
 
@@ -30,4 +30,15 @@ def winograd_demand(shape: ConvShape) -> Demand:
     return Demand(_array_bytes(shape) + 2 * sizes.operand_bytes, PRODUCTS * 2 * products)
 
 
-DEMANDS = {direct.NAME: direct_demand, winograd.NAME: winograd_demand}  # by the name of the plan
+def fused_demand(shape: ConvShape) -> Demand:
+    tiles = shape.n * ceil_div(shape.h, fused.OUT_SIDE) * shape.w
+    moved = _array_bytes(shape) + 2 * fused.workspace_bytes(shape)
+    return Demand(moved, PRODUCTS * 2 * fused.TAPS * tiles * shape.c * shape.k)
+
+
+DEMANDS = {  # by the name of the plan
+    direct.NAME: direct_demand,
+    winograd.NAME: winograd_demand,
+    fused.MMA: fused_demand,
+    fused.WGMMA: fused_demand,
+}

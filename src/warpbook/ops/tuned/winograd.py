@@ -19,6 +19,8 @@ SLICE = 64  # channels
 LINE_BYTES = SLICE * 2  # of fp16
 ROW_BYTES = 2 * LINE_BYTES  # a high part and a low part
 GROUP_ROWS = 8
+SHARES = 8  # of the filters, in which the channels' strengths are found
+FEW_FILTERS, FEW_BLOCKS = 64, 128  # up to these, each block finds the strengths for itself
 FLOAT = 4
 
 
@@ -43,7 +45,8 @@ class Sizes(NamedTuple):
 
     @property
     def scale_bytes(self) -> int:
-        return LINE_BYTES * ceil_div((self.filters + self.tiles) * self.slices * FLOAT, LINE_BYTES)
+        floats = (SLICE * SHARES + self.filters + self.tiles) * self.slices
+        return LINE_BYTES * ceil_div(floats * FLOAT, LINE_BYTES)
 
 
 class Patch(NamedTuple):
@@ -136,10 +139,16 @@ def _product_launch(piece: ConvShape, skip: int, product: Product) -> Step:
     return Step(kernel, min(grid, resident), threads, product.shared_bytes, *arguments, early=True)
 
 
+def _strengths_launch(shape: ConvShape, data_format: str, skip: int) -> Step:
+    kernel = own_kernel("tuned/winograd_0_strengths.cu", "winograd_strengths", FORMAT=data_format)
+    grid = ceil_div(shape.c, SLICE) * SHARES
+    return Step(kernel, grid, 1024, 0, (W, _scales(skip)), (shape.k, shape.c))
+
+
 def passes(
     shape: ConvShape, data_format: str, images: range, skip: int, product: Product, patch: Patch
-) -> tuple[Step, Step, Step]:
-    """The three launches for one piece of the batch. The first piece also makes U."""
+) -> tuple[Step, ...]:
+    """The three passes for one piece of the batch. The first piece also makes U."""
     piece = shape._replace(n=len(images))
     slices = Sizes.of(piece).slices
     defines = {
@@ -149,15 +158,17 @@ def passes(
         "PATCH_ACROSS": patch.across,
     }
     staged = data_format != "NHWC"
+    alone = shape.k <= FEW_FILTERS and patch.count(shape) * slices <= FEW_BLOCKS
     filter_blocks = 0 if images.start else ceil_div(shape.k, patch.warps) * slices
     numbers = (skip, shape.n, images.start, *piece)
     transform = Step(
-        own_kernel("tuned/winograd_1_transform.cu", "winograd_transform", **defines),
+        own_kernel("tuned/winograd_1_transform.cu", "winograd_transform", ALONE=alone, **defines),
         filter_blocks + patch.count(piece) * slices,
         32 * patch.warps,
         staged * patch.shared_bytes(border=2),
         (X, W, WORKSPACE, _scales(skip)),
         (*numbers, filter_blocks),
+        early=not (alone or images.start),
     )
     untransform = Step(
         own_kernel("tuned/winograd_3_untransform.cu", "winograd_untransform", **defines),
@@ -168,7 +179,8 @@ def passes(
         numbers,
         early=True,
     )
-    return transform, _product_launch(piece, skip, product), untransform
+    three = transform, _product_launch(piece, skip, product), untransform
+    return three if alone or images.start else (_strengths_launch(shape, data_format, skip), *three)
 
 
 def workspace_bytes(shape: ConvShape, piece_images: int) -> int:

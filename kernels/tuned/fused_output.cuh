@@ -1,0 +1,109 @@
+// One warp's output: a run of tiles by 16 filters, summed in registers and then stored.
+//
+// For each piece of 8 tiles, a lane holds a corner: two neighbouring tiles in two neighbouring
+// filters. In NHWC, eight such lanes make up 64 bytes, and store them as they are. Otherwise it is
+// tiles that must lie along the lanes, so the warp first turns them in shared memory, 32 at a time.
+#pragma once
+#include "common/predicated.cuh"
+#include "tuned/fused_runs.cuh"
+
+constexpr int BATCH_PIECES = 4;
+
+struct alignas(16) TurnBuffer {
+  float2 pairs[WARP_FILTERS][4 * BATCH_PIECES + 4];  // the spare columns avoid bank conflicts
+};
+
+using Corners = float[PIECES][4];
+
+class Output {
+ public:
+  __device__ Output(float* y, const Layer& layer, Run run, unsigned first_filter, unsigned lane)
+      : layer(layer),
+        strides(layer.output()),
+        run(run),
+        first_filter(first_filter),
+        lane(lane),
+        first(y + run.image * strides.image + first_filter * strides.channel) {}
+
+  // ROWS rows of each tile, from row `top` of its four.
+  template <int ROWS>
+  __device__ __forceinline__ void store(const Corners* sums, int top, TurnBuffer& buffer) const {
+#pragma unroll
+    for (int start = 0; start < PIECES; start += BATCH_PIECES) {
+      const int pixel = top_pixel(8 * start + lane);
+      if constexpr (WIDE) {
+        store_as_held<ROWS>(sums, start, pixel, top);
+      } else {
+#pragma unroll
+        for (int row = 0; row < ROWS; ++row)
+          store_turned(sums[row], start, pixel, top + row, buffer);
+      }
+    }
+  }
+
+ private:
+  // As row * width + column. A tile that is thrown away gets one past the end of the image.
+  __device__ int top_pixel(unsigned index) const {
+    const Tile tile = run.output_tile(index, layer);
+    const bool kept = index < RUN && tile.column < layer.width;
+    return kept ? tile.row * layer.width + tile.column : layer.height * layer.width;
+  }
+  __device__ bool has(int pixel, int down) const {
+    return pixel < (layer.height - (layer.height % OUT_SIDE == 0 ? 0 : down)) * layer.width;
+  }
+  __device__ bool has_filter(int filter) const {
+    return layer.filters % BLOCK_FILTERS == 0 || first_filter + filter < layer.filters;
+  }
+  __device__ float* row_start(int down) const { return first + down * layer.width * strides.pixel; }
+
+  // In both of these, `pixel` is for tile number `lane` of the batch that begins at piece `start`.
+  template <int ROWS>
+  __device__ __forceinline__ void store_as_held(const Corners* sums, int start, int pixel,
+                                                int top) const {
+    const int filter = filter_in_row(lane / 4);
+#pragma unroll
+    for (int i = 0; i < 2 * BATCH_PIECES; ++i) {
+      const int piece = start + i / 2, across = i % 2;
+      if (piece >= PIECES) break;
+      const int mine = __shfl_sync(ALL_LANES, pixel, i / 2 * 8 + lane % 4 * 2 + across);
+#pragma unroll
+      for (int row = 0; row < ROWS; ++row) {
+        const float* corner = sums[row][piece];
+        store_if(
+            has(mine, top + row) && has_filter(filter),
+            moved(row_start(top) + filter, mine, strides.pixel) + row * layer.width * strides.pixel,
+            corner[across], corner[2 + across]);
+      }
+    }
+  }
+
+  __device__ __forceinline__ void store_turned(const Corners& sums, int start, int pixel, int down,
+                                               TurnBuffer& buffer) const {
+#pragma unroll
+    for (int i = 0; i < BATCH_PIECES; ++i) {
+      if (start + i >= PIECES) break;
+      const float* corner = sums[start + i];
+      buffer.pairs[lane / 4][4 * i + lane % 4] = {corner[0], corner[1]};
+      buffer.pairs[lane / 4 + 8][4 * i + lane % 4] = {corner[2], corner[3]};
+    }
+    __syncwarp();  // the batch is whole before lanes read one another's values
+    float values[WARP_FILTERS];
+#pragma unroll
+    for (int row = 0; row < WARP_FILTERS; ++row) {
+      values[row] = reinterpret_cast<float*>(buffer.pairs[row])[lane];
+    }
+    __syncwarp();  // and it has been read before the next overwrites it
+    float* const to = moved(row_start(down), pixel, strides.pixel);
+#pragma unroll
+    for (int row = 0; row < WARP_FILTERS; ++row) {
+      const int filter = filter_in_row(row);
+      store_if(has(pixel, down) && has_filter(filter), to + filter * strides.channel, values[row]);
+    }
+  }
+
+  const Layer layer;
+  const Strides strides;
+  const Run run;
+  const unsigned first_filter, lane;
+  float* const first;
+};
