@@ -273,6 +273,17 @@ def test_what_does_not_fit_is_left_alone_with_its_reason():
     assert type(model["stride"]) is nn.Conv2d
 
 
+@pytest.mark.parametrize("first", [True, False])
+def test_a_channels_last_model_keeps_our_filters_contiguous(first):
+    model = nn.Sequential(nn.Conv2d(2, 4, 3, padding=1), nn.Conv2d(4, 2, 3))
+    weight, before = model[0].weight, model[0].weight.detach().clone()
+    steps = [ours.accelerate, lambda model: model.to(memory_format=torch.channels_last)]
+    for step in steps if first else reversed(steps):
+        step(model)
+    assert model[0].weight is weight and weight.is_contiguous() and torch.equal(weight, before)
+    assert not model[1].weight.is_contiguous()
+
+
 def test_autocast_and_other_dtypes_go_back_to_pytorch(monkeypatch):
     layer, x = ours.accelerate(nn.Conv2d(2, 2, 3, padding=1)), torch.randn(1, 2, 3, 3)
     monkeypatch.setattr(ours, "convolve", None)
@@ -282,8 +293,10 @@ def test_autocast_and_other_dtypes_go_back_to_pytorch(monkeypatch):
 
 
 @pytest.mark.parametrize("capability", [80, 90])
-@pytest.mark.parametrize("channels", [3, 64])
-def test_with_dynamic_no_new_size_compiles(capability, channels):
+@pytest.mark.parametrize(
+    ("channels", "name"), [(3, "few_channels"), (64, "fused_mma"), (96, "f4x4")]
+)
+def test_with_dynamic_no_new_size_compiles(capability, channels, name):
     def plan(n, side):
         return _plan(device, ConvShape(n, channels, side, side + 3, 128), "dynamic", "NHWC", None)
 
@@ -293,7 +306,7 @@ def test_with_dynamic_no_new_size_compiles(capability, channels):
         compiled = module._own_file.cache_info().misses
         names = {plan(n, side).name for n in (1, 32) for side in (2, 5, 25, 56, 112, 300)}
     assert module._own_file.cache_info().misses == compiled
-    assert names == {"f4x4" if channels == 64 else "sts64"}
+    assert names == {name}
 
 
 @FORMATS

@@ -154,6 +154,12 @@ class _Conv3x3(torch.nn.Conv2d):  # type: ignore[misc]
             return conv3x3(x, w, bias, dynamic=self.dynamic)
         return super()._conv_forward(x, w, bias)
 
+    def _apply(self, *args: Any, **kwargs: Any) -> Any:
+        """Under `.to(channels_last)` the filters stay contiguous, or each call would copy them."""
+        super()._apply(*args, **kwargs)
+        self.weight.data = self.weight.data.contiguous()
+        return self
+
 
 def accelerate(model: torch.nn.Module, dynamic: bool = False) -> torch.nn.Module:
     """Make the model's fitting layers call `conv3x3`, in place, and return the model.
@@ -163,6 +169,7 @@ def accelerate(model: torch.nn.Module, dynamic: bool = False) -> torch.nn.Module
     for layer in _convolutions(model).values():
         if not _obstacle(layer):
             layer.__class__, layer.dynamic = _Conv3x3, dynamic
+            layer.weight.data = layer.weight.data.contiguous()
     return model
 
 
