@@ -9,6 +9,7 @@ from warpbook.bench.rows import is_vendor
 
 # A vendor's result counts as float32 below this error. TF32 lands near 3e-4.
 FP32_ERROR = 1e-5
+NO_RIVALS = ("numpy", "cublas_int8")  # on the CPU, or right only for small values
 
 
 def select(timings: pd.DataFrame, **wanted: str | Iterable[str]) -> pd.DataFrame:
@@ -42,8 +43,8 @@ def best_fp32(timings: pd.DataFrame, experiment: str = "conv3x3", **wanted: str)
     """
     rows = select(timings, experiment=experiment, **wanted)
     vendors = rows["implementation"].map(is_vendor).astype(bool)
-    on_cpu = rows["implementation"].map(lambda name: name.startswith("numpy")).astype(bool)
-    return fastest(rows[vendors & ~on_cpu & (rows["rel_error"] < FP32_ERROR)])
+    unlike = rows["implementation"].map(lambda name: name.startswith(NO_RIVALS)).astype(bool)
+    return fastest(rows[vendors & ~unlike & (rows["rel_error"] < FP32_ERROR)])
 
 
 def versus(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
@@ -59,8 +60,10 @@ def versus(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def auto_versus_vendor(timings: pd.DataFrame, experiment: str, **wanted: str) -> pd.DataFrame:
-    ours = fastest(select(timings, experiment=experiment, implementation="auto", **wanted))
+def auto_versus_vendor(
+    timings: pd.DataFrame, experiment: str, auto: str = "auto", **wanted: str
+) -> pd.DataFrame:
+    ours = fastest(select(timings, experiment=experiment, implementation=auto, **wanted))
     return versus(ours, best_fp32(timings, experiment, **wanted))
 
 

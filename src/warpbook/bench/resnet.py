@@ -141,7 +141,10 @@ def times(network: Any, images: Any, tf32: bool) -> dict[str, tuple[float, str]]
     for name in ("contiguous_format", "channels_last"):
         form = {"memory_format": getattr(torch, name)}
         call = partial(copy.deepcopy(network).to(**form), images.contiguous(**form))
-        with torch.no_grad(), torch.backends.cudnn.flags(True, benchmark=True, allow_tf32=tf32):
+        with (
+            torch.no_grad(),
+            torch.backends.cudnn.flags(True, **torch_conv.AUTOTUNING, allow_tf32=tf32),
+        ):
             for mode, clock in clocks.items():
                 found[mode].append((clock(call), name))
     return {mode: min(each) for mode, each in found.items()}

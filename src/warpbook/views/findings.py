@@ -30,6 +30,7 @@ ALGORITHMS = {
     "f4x4": Algorithm("Winograd F(4×4) in three passes", fp16_parts=True),
     "fused_mma": Algorithm("fused Winograd", fp16_parts=True),
     "fused_wgmma": Algorithm("fused Winograd, for Hopper cards only", fp16_parts=True),
+    "few_channels": Algorithm("no Winograd, for up to four channels", fp16_parts=False),
     "fused": Algorithm("the paper's design", fp16_parts=False),
     "direct": Algorithm("one thread for each output", fp16_parts=False),
 }
@@ -118,6 +119,12 @@ def winner(run: Run) -> str:
         algorithms(both),
         f"Its largest error against float64 is {both['rel_error'].max():.1e}.",
     ]
+    proxy = auto_versus_vendor(rows, "conv3x3", "auto_mma")
+    if not proxy.empty and algorithm_names(both).str.endswith("wgmma").any():
+        sentences.append(
+            f"Without Hopper's own kernels it runs at {geometric_mean(proxy['middle']):.2f}×, "
+            "which is a proxy for other cards, and no measurement of one."
+        )
     tf32 = select(rows, math="tf32", implementation=filter(is_vendor, set(rows["implementation"])))
     if not (rival := versus(both[rows.columns.drop("case")], fastest(tf32))).empty:
         mean = geometric_mean(rival["middle"])

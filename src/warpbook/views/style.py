@@ -42,6 +42,8 @@ COLOURS = {
     "three_pass": "#44AA99",
     "fused_simple": "#332288",
     "fused_mma": "#AA4499",
+    "fused_wgmma": "#117733",
+    "auto_mma": "#CC6677",
     "f4x4": "#882255",
     "base": ORANGE,
     "base_local": PINK,
@@ -69,6 +71,7 @@ COLOURS = {
 }
 LABELS = {
     "best_fp32": "best float32 vendor path",
+    "auto_mma": "auto without wgmma",
     "cudnn_winograd": "cuDNN fused Winograd",
     "cudnn_winograd_nonfused": "cuDNN non-fused Winograd",
     "cudnn_implicit_precomp_gemm": "cuDNN precomputed implicit GEMM",

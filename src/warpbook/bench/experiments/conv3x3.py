@@ -16,19 +16,25 @@ from warpbook.bench.inputs import normal
 from warpbook.bench.paper import BATCHES, LAYERS, case_name, layer_shape, parse_case
 from warpbook.bench.rows import Row, by_time
 from warpbook.bench.trial import Prepared, Unsupported, checked_error, trial
+from warpbook.ops import tuned
 from warpbook.ops.call import check_size
 from warpbook.ops.conv3x3 import KERNEL_NAMES, filter_format, plan, reference, reorder
 from warpbook.ops.plan import DATA_FORMATS, ConvShape, Plan
+from warpbook.ops.rungs import RUNGS
 from warpbook.runtime.devices import current_device
 
 OFF_PAPER = (
     *(layer_shape(layer, n) for layer in LAYERS for n in (1, 8)),
+    ConvShape(n=64, c=1, h=28, w=28, k=32),  # MNIST
     ConvShape(n=8, c=3, h=224, w=224, k=64),  # VGG's first four layers
     ConvShape(n=8, c=64, h=224, w=224, k=64),
     ConvShape(n=8, c=64, h=112, w=112, k=128),
     ConvShape(n=8, c=128, h=112, w=112, k=128),
     ConvShape(n=8, c=128, h=45, w=80, k=128),  # a 16:9 frame
 )
+PROXY = "auto_mma"  # auto without Hopper's own kernels: what other cards run
+LADDER = ("direct", *RUNGS, "sts64", *tuned.PLANNERS)
+LADDER_SHAPE = layer_shape("Conv2", 32)
 CHECK_SHAPE = ConvShape(n=3, c=11, h=5, w=4, k=9)  # no size is a multiple of any tile
 CHECK_LIMIT = 5e-6
 
@@ -70,7 +76,10 @@ class Problem:
 
     def ours(self, kernel: str) -> Prepared:
         try:
-            conv = plan(self.shape, kernel, self.data_format)
+            if kernel == PROXY:
+                conv = tuned.plan_auto(self.shape, self.data_format, None, wgmma=False)
+            else:
+                conv = plan(self.shape, kernel, self.data_format)
         except ValueError as refusal:  # such as a tensor-core kernel on an older card
             raise Unsupported(str(refusal)) from refusal
         return replace(self.launch(conv, self.w), algorithm=conv.name)
@@ -105,11 +114,12 @@ def vendor_rows(problem: Problem) -> Iterator[Row]:
 
 
 def paper_rows(shape: ConvShape) -> Iterator[Row]:
-    """As in the paper, our kernels run in CHWN. `auto` and the vendor run in NCHW and NHWC."""
+    """As in the paper, our kernels run in CHWN. The vendor and its rivals run in NCHW and NHWC."""
     nchw = Problem.random(shape)
     yield from our_rows(nchw.rearranged("CHWN"), KERNEL_NAMES)
     for problem in (nchw, nchw.rearranged("NHWC")):
-        yield from our_rows(problem, ["auto"])
+        ladder = shape == LADDER_SHAPE and problem is nchw
+        yield from our_rows(problem, ["auto", PROXY, *(LADDER if ladder else ["fused_mma"])])
         yield from vendor_rows(problem)
 
 

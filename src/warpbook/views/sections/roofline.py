@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from warpbook.bench import experiments
-from warpbook.bench.ratios import FP32_ERROR, select
-from warpbook.bench.rows import CPU_ROW, is_vendor
+from warpbook.bench.ratios import FP32_ERROR, NO_RIVALS, select
+from warpbook.bench.rows import is_vendor
 from warpbook.bench.runs import Run
 from warpbook.views import style
 from warpbook.views.section import Captioned, Section
@@ -47,7 +47,9 @@ NOTE = (
 def points(run: Run) -> pd.DataFrame:
     """For each family, the best time of each kernel and library on one size of problem."""
     rows = select(run.timings, experiment=FAMILIES, status="ok")
-    rows = rows[(rows["implementation"] != CPU_ROW) & (rows["rel_error"] < FP32_ERROR)]
+    rows = rows[
+        ~rows["implementation"].str.startswith(NO_RIVALS) & (rows["rel_error"] < FP32_ERROR)
+    ]
     records = []
     for row in rows.to_dict("records"):
         name, work = row["implementation"], experiments.work(row["experiment"], row["case"])

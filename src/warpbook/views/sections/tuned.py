@@ -19,8 +19,8 @@ SPEED_UP = "speed-up (×) over the best\nfloat32 vendor path"
 NOTE = f"The vendor path is the fastest cuDNN or PyTorch has on that shape. {shapes.RATIO_NOTE}"
 
 
-def on_paper(run: Run, **wanted: str) -> pd.DataFrame:
-    found = auto_versus_vendor(run.timings, "conv3x3", **wanted)
+def on_paper(run: Run, auto: str = "auto", **wanted: str) -> pd.DataFrame:
+    found = auto_versus_vendor(run.timings, "conv3x3", auto, **wanted)
     return found.loc[[case for case in PAPER_CASES if case in found.index]]
 
 
@@ -133,6 +133,19 @@ def _table(found: pd.DataFrame, which: str) -> pd.DataFrame:
     )
 
 
+def _proxy_table(run: Run) -> pd.DataFrame:
+    if (proxy := on_paper(run, "auto_mma")).empty:
+        raise NotMeasured("This run has no times of `auto` without Hopper's kernels.")
+    found = {"auto without wgmma": proxy, "fused_mma alone": on_paper(run, "fused_mma")}
+    ratios = pd.DataFrame({name: rows["middle"] for name, rows in found.items()})
+    table = ratios.groupby(PAPER_CASES.get).agg(geometric_mean)
+    table.loc["All"] = ratios.agg(geometric_mean)
+    table = table.map("{:.2f}×".format)
+    chosen = findings.algorithm_names(proxy).groupby(PAPER_CASES.get).unique().map(", ".join)
+    table.insert(1, "Its algorithms", chosen.reindex(table.index, fill_value=""))
+    return table.rename_axis("Layer").reset_index()
+
+
 SECTION = Section(
     order=20,
     title="Beyond the paper: the tuned kernel",
@@ -155,6 +168,11 @@ SECTION = Section(
         ),
     },
     tables={
+        "tuned_proxy": Captioned(
+            _proxy_table,
+            "What other cards run, timed on this one: speed-ups over the same rival, by layer. "
+            "Each is a geometric mean over the batches, in the best data format.",
+        ),
         "tuned": Captioned(
             lambda run: _table(on_paper(run), "of"),
             "`auto` and its rival on the paper's shapes, each in its best data format.",
