@@ -2,6 +2,9 @@
 //
 // Eight neighbouring lanes take a filter's 16 channels, two each. Block number b takes chunk b of
 // the array (filter blocks, chunks). Filters and channels past the real ones are zeros.
+//
+// One SM is slow to write a whole chunk. So where chunks are few, the grid has several blocks in y
+// for each. They work out the same values, and share the stores.
 #pragma once
 #include "tuned/chunks.cuh"
 
@@ -28,10 +31,14 @@ class ChunkWeights {
       first[tap] = first[tap] * of_filter.apply * of_first.apply;
       second[tap] = second[tap] * of_filter.apply * of_second.apply;
     }
+    if (blockIdx.y > 0) return;
     if (pair == 0) scales.of_filters[row] = of_filter.undo;
-    if (row == 0)
+    if (row == 0) {
       reinterpret_cast<float2*>(scales.of_channels)[pair] = {of_first.undo, of_second.undo};
+    }
   }
+
+  __device__ bool is_mine(int piece) const { return piece % gridDim.y == blockIdx.y; }
 
   // Splits a value of each of this thread's channels, and puts the parts in their places.
   __device__ __forceinline__ void store(SplitFilters& to, float of_first, float of_second) const {

@@ -1,6 +1,6 @@
 // The fused convolutions, first pass: scale the filters, transform their columns, and split them.
 //
-// w: filters   chunks: see fused_filters.cuh   grid: the chunks   block: THREADS
+// w: filters   chunks: see fused_filters.cuh   grid: (chunks, 1 or 3)   block: THREADS
 #include "common/overlap.cuh"
 #include "tuned/chunk_weights.cuh"
 #include "tuned/fused_filters.cuh"
@@ -12,6 +12,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   const ChunkWeights weights(w, filters, channels, chunk.scales);
 #pragma unroll
   for (int column = 0; column < ACROSS; ++column) {
+    if (!weights.is_mine(column)) continue;
     // The transform gains less than the factor of 2 that a scale leaves spare.
     const float *g = weights.first + column, *h = weights.second + column;
     float first[IN_SIDE], second[IN_SIDE];

@@ -13,6 +13,7 @@
 #include "tuned/fused_output.cuh"
 
 // The positions in the order of their turns: NEAR and -NEAR, FAR and -FAR, then 0 and infinity.
+// After the last turn comes the last again, so that there is always a next one to load.
 __device__ __forceinline__ int position_in(int turn) {
   return turn < 4 ? turn + 1 : turn == 4 ? 0 : 5;
 }
@@ -31,17 +32,20 @@ struct Fragments {
   }
 };
 
-// m = u v at one position: three columns of the filters, times three products of fp16 parts.
+// m += u v at one position: three columns of the filters, times three products of fp16 parts.
+// It leaves the filters of position `next` in u.
 __device__ __forceinline__ void multiply_position(Corners& m, Fragments& u, const TransformedRun& v,
                                                   int position, const PositionFilters& next) {
   const int lane = threadIdx.x % 32;
+  // Each lane names one place for ldmatrix, and each eighth lane begins another plane or part.
   const PlaneRow* places = v.rows[position][lane / 8 % 2][lane / 16] + lane % 8;
 #pragma unroll
   for (int column = 0; column < ACROSS; ++column) {
     unsigned pieces[PIECES][4];  // both planes of the high part, and then of the low part
 #pragma unroll
-    for (int piece = 0; piece < PIECES; ++piece)
+    for (int piece = 0; piece < PIECES; ++piece) {
       load_matrices(pieces[piece], places + 8 * piece + column);
+    }
 #pragma unroll
     for (int i = 0; i < PRODUCTS * PIECES; ++i) {
       const int product = i / PIECES, piece = i % PIECES;
@@ -67,8 +71,8 @@ __device__ __forceinline__ void add_pair(Corners (&y)[OUT_SIDE], const Corners& 
   } else {
     const float point = pair == 0 ? NEAR : FAR;
     for_each([&](int piece, int i, float factor) {
-      const float even = first[piece][i] + second[piece][i],
-                  odd = first[piece][i] - second[piece][i];
+      const float even = first[piece][i] + second[piece][i];
+      const float odd = first[piece][i] - second[piece][i];
       y[0][piece][i] += factor * even;
       y[1][piece][i] += factor * point * odd;
       y[2][piece][i] += factor * point * point * even;

@@ -195,8 +195,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     shared.stages[threadIdx.x].filled.init(PORTERS);
     shared.stages[threadIdx.x].emptied.init(MULTIPLIERS);
   }
-  if (threadIdx.x < GROUPS * TURNS)
+  if (threadIdx.x < GROUPS * TURNS) {
     shared.filters_filled[threadIdx.x / TURNS][threadIdx.x % TURNS].init(1);
+  }
   fence_shared();
   __syncthreads();  // the barriers are ready before anyone uses them
 

@@ -93,8 +93,9 @@ class Porter {
       for (int i = 0; i < 4; ++i) {
         float of_channel = 0.0f;
 #pragma unroll
-        for (const float (&row)[4] : cargo.values[load])
+        for (const float (&row)[4] : cargo.values[load]) {
           of_channel = fmaxf(of_channel, fabsf(row[i]));
+        }
         largest = fmaxf(largest, of_channel * (&cargo.channel_scales[load].x)[i]);
       }
     }

@@ -1,4 +1,4 @@
-// One warp's output: a run of tiles by 16 filters, summed in registers and then stored.
+// One warp's output: a run of tiles by 16 filters, from registers to global memory.
 //
 // For each piece of 8 tiles, a lane holds a corner: two neighbouring tiles in two neighbouring
 // filters. In NHWC, eight such lanes make up 64 bytes, and store them as they are. Otherwise it is
@@ -13,7 +13,7 @@ struct alignas(16) TurnBuffer {
   float2 pairs[WARP_FILTERS][4 * BATCH_PIECES + 4];  // the spare columns avoid bank conflicts
 };
 
-using Corners = float[PIECES][4];
+using Corners = float[PIECES][4];  // by piece: (first filter, second filter) × (tile, next tile)
 
 class Output {
  public:
@@ -35,8 +35,9 @@ class Output {
         store_as_held<ROWS>(sums, start, pixel, top);
       } else {
 #pragma unroll
-        for (int row = 0; row < ROWS; ++row)
+        for (int row = 0; row < ROWS; ++row) {
           store_turned(sums[row], start, pixel, top + row, buffer);
+        }
       }
     }
   }

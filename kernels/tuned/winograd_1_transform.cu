@@ -40,8 +40,9 @@ __device__ __forceinline__ void transform(Transformed& values, Read read, Factor
   constexpr int COUNT = T::FROM * T::FROM;
   float tiles[LANE_CHANNELS][COUNT];
 #pragma unroll
-  for (int j = 0; j < LANE_CHANNELS * COUNT; ++j)
+  for (int j = 0; j < LANE_CHANNELS * COUNT; ++j) {
     tiles[j / COUNT][j % COUNT] = read(j % COUNT, j / COUNT);
+  }
   const float factors[LANE_CHANNELS] = {factor(0), factor(1)};
 #pragma unroll
   for (int i = 0; i < LANE_CHANNELS; ++i) {
@@ -70,8 +71,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 512 / THREADS)
     if (i == 0) wait_for_previous_kernel();
     float shares[SHARES];
 #pragma unroll
-    for (int j = 0; j < SHARES; ++j)
+    for (int j = 0; j < SHARES; ++j) {
       shares[j] = scales[(slice * SHARES + j) * SLICE + lane + 32 * i];
+    }
     return scale_for(largest_of(shares));
   };
 

@@ -25,12 +25,14 @@ class Strengths {
       }
       const Scale scale = scale_for(largest_in_warp(largest_of(weights)));
 #pragma unroll
-      for (int i = 0; i < WEIGHTS / 32; ++i)
+      for (int i = 0; i < WEIGHTS / 32; ++i) {
         largest[i] = fmaxf(largest[i], fabsf(weights[i]) * scale.apply);
+      }
     }
 #pragma unroll
-    for (int i = 0; i < WEIGHTS / 32; ++i)
+    for (int i = 0; i < WEIGHTS / 32; ++i) {
       atomicMax(&bits[32 * i + lane], __float_as_uint(largest[i]));
+    }
     __syncthreads();  // every warp has had its say before any thread reads one
   }
 

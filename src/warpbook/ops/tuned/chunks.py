@@ -1,6 +1,7 @@
 """The filters as the one-pass convolutions take them: see kernels/tuned/chunks.cuh."""
 
 from warpbook.ops.plan import WORKSPACE, ConvShape, W, ceil_div
+from warpbook.runtime.devices import current_device
 from warpbook.runtime.launcher import Step
 from warpbook.runtime.module import own_kernel
 
@@ -20,4 +21,5 @@ def size(taps: int) -> int:
 def first_pass(file: str, name: str, shape: ConvShape, data_format: str) -> Step:
     """The launch that fills the workspace with chunks."""
     kernel, threads = own_kernel(file, name, FORMAT=data_format), BLOCK_FILTERS * CHUNK // 2
-    return Step(kernel, count(shape), threads, 0, (W, WORKSPACE), (shape.k, shape.c))
+    grid = count(shape), 3 if 3 * count(shape) <= current_device().sm_count else 1
+    return Step(kernel, grid, threads, 0, (W, WORKSPACE), (shape.k, shape.c))

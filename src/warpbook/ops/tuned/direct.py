@@ -43,7 +43,7 @@ def cost(shape: ConvShape, cut: Cut) -> float:
     """For ranking only: the busiest SM's work, in the unit of `choice.candidates`."""
     step, store = 0.94 + cut.run / 85, cut.run / 68
     rounds = ceil_div(cut.jobs(shape), current_device().sm_count)
-    return 3 + rounds * (ceil_div(shape.c, CHUNK) * step + store)
+    return 3.6 + rounds * (ceil_div(shape.c, CHUNK) * step + store)
 
 
 def best_cut(shape: ConvShape) -> Cut:

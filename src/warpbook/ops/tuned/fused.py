@@ -45,7 +45,7 @@ def mma_cost(shape: ConvShape) -> float:
 def wgmma_cost(shape: ConvShape, run: int) -> float:
     """As `mma_cost`."""
     rounds, pieces = ceil_div(jobs(shape, run), current_device().sm_count), ceil_div(run, 8)
-    return 4.3 + rounds * (ceil_div(shape.c, CHUNK) * (0.85 + 0.092 * pieces) + 0.19 * pieces)
+    return 3.8 + rounds * (ceil_div(shape.c, CHUNK) * (0.85 + 0.092 * pieces) + 0.19 * pieces)
 
 
 def best_run(shape: ConvShape) -> int:
