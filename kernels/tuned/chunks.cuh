@@ -20,7 +20,8 @@ __device__ __forceinline__ int filter_in_row(int row) {
   return row / 16 * 16 + row % 8 * 2 + row / 8 % 2;
 }
 
-using SplitFilters = PlaneRow[2][PLANES][BLOCK_FILTERS];  // one tap, by part, plane and row
+using SplitFilters =
+    PlaneRow[2][PLANES][BLOCK_FILTERS];  // a weight of each: by part, plane and row
 
 struct ChunkScales {
   float of_filters[BLOCK_FILTERS];  // by row: what undoes each filter's scale

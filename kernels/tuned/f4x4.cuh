@@ -1,4 +1,5 @@
 // The transforms of Winograd's F(4x4, 3x3): 16 outputs from 36 products, where 144 would be direct.
+// Each is written for one axis, as F(4, 3), which is how the fused kernels use it.
 //
 // They evaluate polynomials at 0, +-NEAR, +-FAR and infinity. The textbook's points are 1 and 2.
 // These two lie either side of 1, which keeps the matrices' entries closer in size and so about

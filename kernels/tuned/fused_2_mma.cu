@@ -7,7 +7,7 @@
 // the products straight into the 4 rows of its output. So a thread never holds all 6 positions.
 //
 // x, y: images in FORMAT   chunks: from fused_1_filters.cu   block: PORTERS
-// grid: runs · filter blocks
+// grid: runs · filter blocks   defines: FORMAT, and WIDE and RUN of fused_runs.cuh
 #include "common/mma.cuh"
 #include "tuned/fused_input.cuh"
 #include "tuned/fused_output.cuh"
@@ -63,7 +63,7 @@ __device__ __forceinline__ void add_pair(Corners (&y)[OUT_SIDE], const Corners& 
 #pragma unroll
     for (int j = 0; j < PIECES * 4; ++j) add(j / 4, j % 4, j % 4 < 2 ? undo.x : undo.y);
   };
-  if (pair == 2) {
+  if (pair == 2) {  // 0 and infinity, which reach one row each
     for_each([&](int piece, int i, float factor) {
       y[0][piece][i] += factor * first[piece][i];
       y[3][piece][i] += factor * second[piece][i];
@@ -86,7 +86,7 @@ extern "C" __global__ void __launch_bounds__(PORTERS, 2)
               float* __restrict__ y, int images, int channels, int height, int width, int filters) {
   __shared__ TransformedRun v;
   __shared__ float4 largest;  // one for each warp
-  __shared__ TurnBuffer buffers[PORTERS / 32];
+  __shared__ TransposeBuffer buffers[PORTERS / 32];
 
   const Layer layer = {images, channels, height, width, filters};
   const Run run(blockIdx.x / layer.filter_blocks(), layer);
@@ -102,16 +102,18 @@ extern "C" __global__ void __launch_bounds__(PORTERS, 2)
     const FusedChunk& chunk = chunks[filter_block * layer.chunks() + step];
     Cargo cargo = porter.load(x, step, layer);
     porter.measure(cargo, chunk, largest);
+    // The first filters are on their way while the input is transformed.
 #pragma unroll
     for (int column = 0; column < ACROSS; ++column) u.load(chunk.positions[position_in(0)], column);
     __syncthreads();  // every warp has measured, and none still multiplies the last step's v
 
     const Scale scale = scale_for_run(largest);
-    const float* of_filters = chunk.scales.of_filters + u.row;
+    const float* of_filters = chunk.scales.of_filters + u.row;  // a lane has rows r and r + 8
     const float2 undo = {scale.undo * of_filters[0], scale.undo * of_filters[8]};
     porter.store(cargo, scale, v);
     __syncthreads();  // v is whole before any warp multiplies it
 
+    // Unrolled, this loop is slower: short of registers, the compiler puts its loads off.
 #pragma unroll 1
     for (int turn = 0; turn < IN_SIDE; turn += 2) {
       Corners first = {}, second = {};

@@ -6,7 +6,8 @@
 // one's nine wgmmas run, the other adds up its last. The copy engine brings the filters. The
 // layer's shape is compiled in.
 //
-// x, y: images in FORMAT   grid: at most one block per SM   block: THREADS   shared: a Shared
+// x, y: images in FORMAT   chunks: from fused_1_filters.cu
+// grid: at most one block per SM   block: THREADS   shared: a Shared
 #include "common/mma.cuh"
 #include "common/overlap.cuh"
 #include "tuned/fused_input.cuh"
@@ -28,7 +29,8 @@ constexpr int STAGES = 2;
 constexpr int CREW_BARRIER = 1, TURN_BARRIER = CREW_BARRIER + CREWS,
               TRADE_BARRIER = TURN_BARRIER + GROUPS;
 
-// Every thread starts with 128 registers. A multiplier holds 16 floats for each piece.
+// Every thread starts with 128 registers. For each piece, a multiplier holds four corners: its
+// three sums and the product.
 constexpr int MULTIPLIER_REGISTERS = 168, PORTER_REGISTERS = 2 * 128 - MULTIPLIER_REGISTERS;
 
 struct Stage {
@@ -74,7 +76,7 @@ __device__ __forceinline__ void carry(Shared& shared, const float* __restrict__ 
   for (unsigned step = crew; step < count; step += CREWS) {
     if (step % CHUNKS < CREWS) porter.locate(steps.run(step), steps.layer);  // its first of a job
     Cargo cargo = porter.load(x, step % CHUNKS, steps.layer);
-    if (step == crew) wait_for_previous_kernel();
+    if (step == crew) wait_for_previous_kernel();  // x is older than that, but the scales are not
     const FusedChunk& chunk = steps.chunk(step);
     const float filter_scale = chunk.scales.of_filters[thread % BLOCK_FILTERS];
     float4& largest = shared.largest[step % (2 * CREWS)];
@@ -84,13 +86,13 @@ __device__ __forceinline__ void carry(Shared& shared, const float* __restrict__ 
 
     Stage& stage = shared.stages[step % STAGES];
     if (step >= STAGES) {
-      stage.emptied.wait(step / STAGES - 1);
+      stage.emptied.wait(step / STAGES - 1);  // both groups are done with what was here
     } else {
       stage.v.clear_spare_places(thread);
     }
     if (thread < BLOCK_FILTERS) stage.undo[thread] = scale.undo * filter_scale;
     porter.store(cargo, scale, stage.v);
-    fence_shared();
+    fence_shared();  // wgmma sees these stores only after a fence
     stage.filled.arrive();
   }
 }
@@ -141,11 +143,11 @@ __device__ __forceinline__ void multiply(Shared& shared, float* y, const Steps& 
       const unsigned first_filter =
           steps.filter_block(step) * BLOCK_FILTERS + warp % 4 * WARP_FILTERS;
       Output(y, steps.layer, steps.run(step), first_filter, lane)
-          .store<1>(&sums.values[turn], sums.row_in(turn, group), shared.buffers[warp].turned);
+          .store<1>(&sums.values[turn], sums.row_in(turn, group), shared.buffers[warp].transposed);
     }
   };
 
-  if (group == 1) signal_at<MULTIPLIERS>(TURN_BARRIER);
+  if (group == 1) signal_at<MULTIPLIERS>(TURN_BARRIER);  // group 0 has the first turn
   wait_for_previous_kernel();
   fetch_filters(0, MINUS);
   fetch_filters(0, PLUS);
@@ -169,9 +171,10 @@ __device__ __forceinline__ void multiply(Shared& shared, float* y, const Steps& 
       // The other group has issued its products, and all our warps are done with our last ones.
       sync_at<MULTIPLIERS>(TURN_BARRIER + group);
       multiply_position(product, filters, high, stage.v, position_in(turn, group));
-      if (group == 0 || turn < SINGLE || step + 1 < count) {
+      if (group == 0 || turn < SINGLE || step + 1 < count) {  // the very last has no taker
         signal_at<MULTIPLIERS>(TURN_BARRIER + 1 - group);
       }
+      // The last turn's filters are free, so those for its next use can come.
       fetch_filters(turn == MINUS ? step : step + 1, (turn + TURNS - 1) % TURNS);
       // A job's sums go out while the tensor cores work through the first step of the next.
       if (step % CHUNKS == 0 && step > 0) finish(step - 1, turn);

@@ -6,7 +6,7 @@
 #include "tuned/chunks.cuh"
 #include "tuned/f4x4.cuh"
 
-constexpr int ACROSS = 3;  // a filter's columns, which are not transformed
+constexpr int ACROSS = 3;  // a filter's columns, each of which is transformed by itself
 
 struct PositionFilters {
   SplitFilters columns[ACROSS];

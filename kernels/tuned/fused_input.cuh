@@ -10,25 +10,27 @@
 constexpr int PORTERS = 128;
 constexpr int LOADS = 2;
 constexpr int QUADS = CHUNK / 4;
-constexpr int HALO = RUN + 2;  // a run's inputs
-static_assert(HALO * QUADS <= PORTERS * LOADS, "RUN is more than the porters can carry");
+constexpr int INPUTS = RUN + 2;  // of a run
+static_assert(INPUTS * QUADS <= PORTERS * LOADS, "RUN is more than the porters can carry");
 
 // V for one chunk of a run, in shared memory.
 struct alignas(128) TransformedRun {
   static constexpr int PLACES = 8 * PIECES + 2;  // the 2 also spread the planes over the banks
   PlaneRow rows[IN_SIDE][PLANES][2][PLACES];     // by position, plane, part and place
 
-  // Places past the run's end reach only outputs that are thrown away, but they are read.
+  // Places past the run's end reach only outputs that are thrown away. They are read all the same,
+  // and a checker would rightly complain if nothing had written them.
   __device__ void clear_spare_places(unsigned porter) {
     if (porter >= IN_SIDE * PLANES * 2) return;
     PlaneRow* places = rows[porter / 4][porter / 2 % 2][porter % 2];
-    for (int place = HALO; place < PLACES; ++place) places[place] = {};
+    for (int place = INPUTS; place < PLACES; ++place) places[place] = {};
   }
 };
 
 // A run's scale, from the largest value that each warp of porters has.
 __device__ __forceinline__ Scale scale_for_run(float4 largest) {
-  constexpr float GAIN = 4;  // the transform's 5.3, less the 2 that any scale leaves spare
+  // The transform can grow a value 5.3 times. Any scale leaves room for 2, and 4 covers the rest.
+  constexpr float GAIN = 4;
   return scale_for(GAIN * largest_of(largest));
 }
 
@@ -52,7 +54,7 @@ class Porter {
       const Tile tile = run.input_tile(place(load), layer);
       tops[load] = run.image * strides.image + 4 * quad(load) * strides.channel +
                    (tile.row * layer.width + tile.column) * strides.pixel;
-      if (place(load) >= HALO || unsigned(tile.column) >= layer.width) continue;
+      if (place(load) >= INPUTS || unsigned(tile.column) >= layer.width) continue;
 #pragma unroll
       for (int down = 0; down < IN_SIDE; ++down) {
         inside |= (unsigned(tile.row + down) < layer.height) << (load * IN_SIDE + down);
@@ -106,7 +108,7 @@ class Porter {
     Quad parts[LOADS];
 #pragma unroll
     for (int load = 0; load < LOADS; ++load) {
-      if (place(load) >= HALO) return;
+      if (place(load) >= INPUTS) return;
       parts[load] = transform(cargo.values[load], cargo.channel_scales[load], scale);
 #pragma unroll
       for (int j = 0; j < IN_SIDE * 2; ++j) {

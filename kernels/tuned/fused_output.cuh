@@ -1,16 +1,17 @@
 // One warp's output: a run of tiles by 16 filters, from registers to global memory.
 //
 // For each piece of 8 tiles, a lane holds a corner: two neighbouring tiles in two neighbouring
-// filters. In NHWC, eight such lanes make up 64 bytes, and store them as they are. Otherwise it is
-// tiles that must lie along the lanes, so the warp first turns them in shared memory, 32 at a time.
+// filters. With WIDE, eight such lanes make up 64 bytes, and store them as they are. Otherwise the
+// warp first transposes them in shared memory, so that tiles lie along the lanes. Both ways take a
+// stretch of 32 tiles at a time.
 #pragma once
 #include "common/predicated.cuh"
 #include "tuned/fused_runs.cuh"
 
-constexpr int BATCH_PIECES = 4;
+constexpr int STRETCH_PIECES = 4;
 
-struct alignas(16) TurnBuffer {
-  float2 pairs[WARP_FILTERS][4 * BATCH_PIECES + 4];  // the spare columns avoid bank conflicts
+struct alignas(16) TransposeBuffer {
+  float2 pairs[WARP_FILTERS][4 * STRETCH_PIECES + 4];  // the spare columns avoid bank conflicts
 };
 
 using Corners = float[PIECES][4];  // by piece: (first filter, second filter) × (tile, next tile)
@@ -27,16 +28,17 @@ class Output {
 
   // ROWS rows of each tile, from row `top` of its four.
   template <int ROWS>
-  __device__ __forceinline__ void store(const Corners* sums, int top, TurnBuffer& buffer) const {
+  __device__ __forceinline__ void store(const Corners* sums, int top,
+                                        TransposeBuffer& buffer) const {
 #pragma unroll
-    for (int start = 0; start < PIECES; start += BATCH_PIECES) {
+    for (int start = 0; start < PIECES; start += STRETCH_PIECES) {
       const int pixel = top_pixel(8 * start + lane);
       if constexpr (WIDE) {
         store_as_held<ROWS>(sums, start, pixel, top);
       } else {
 #pragma unroll
         for (int row = 0; row < ROWS; ++row) {
-          store_turned(sums[row], start, pixel, top + row, buffer);
+          store_transposed(sums[row], start, pixel, top + row, buffer);
         }
       }
     }
@@ -49,6 +51,7 @@ class Output {
     const bool kept = index < RUN && tile.column < layer.width;
     return kept ? tile.row * layer.width + tile.column : layer.height * layer.width;
   }
+  // Where every band is whole, the top row answers for all four.
   __device__ bool has(int pixel, int down) const {
     return pixel < (layer.height - (layer.height % OUT_SIDE == 0 ? 0 : down)) * layer.width;
   }
@@ -57,13 +60,14 @@ class Output {
   }
   __device__ float* row_start(int down) const { return first + down * layer.width * strides.pixel; }
 
-  // In both of these, `pixel` is for tile number `lane` of the batch that begins at piece `start`.
+  // In both of these, `pixel` is for tile number `lane` of the stretch that begins at piece
+  // `start`.
   template <int ROWS>
   __device__ __forceinline__ void store_as_held(const Corners* sums, int start, int pixel,
                                                 int top) const {
     const int filter = filter_in_row(lane / 4);
 #pragma unroll
-    for (int i = 0; i < 2 * BATCH_PIECES; ++i) {
+    for (int i = 0; i < 2 * STRETCH_PIECES; ++i) {
       const int piece = start + i / 2, across = i % 2;
       if (piece >= PIECES) break;
       const int mine = __shfl_sync(ALL_LANES, pixel, i / 2 * 8 + lane % 4 * 2 + across);
@@ -78,16 +82,16 @@ class Output {
     }
   }
 
-  __device__ __forceinline__ void store_turned(const Corners& sums, int start, int pixel, int down,
-                                               TurnBuffer& buffer) const {
+  __device__ __forceinline__ void store_transposed(const Corners& sums, int start, int pixel,
+                                                   int down, TransposeBuffer& buffer) const {
 #pragma unroll
-    for (int i = 0; i < BATCH_PIECES; ++i) {
+    for (int i = 0; i < STRETCH_PIECES; ++i) {
       if (start + i >= PIECES) break;
       const float* corner = sums[start + i];
       buffer.pairs[lane / 4][4 * i + lane % 4] = {corner[0], corner[1]};
       buffer.pairs[lane / 4 + 8][4 * i + lane % 4] = {corner[2], corner[3]};
     }
-    __syncwarp();  // the batch is whole before lanes read one another's values
+    __syncwarp();  // the stretch is whole before lanes read one another's values
     float values[WARP_FILTERS];
 #pragma unroll
     for (int row = 0; row < WARP_FILTERS; ++row) {

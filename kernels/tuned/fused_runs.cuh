@@ -14,7 +14,7 @@
 #include "tuned/fused_filters.cuh"
 
 #ifndef RUN
-#define RUN 54  // outputs
+#define RUN 56  // outputs
 #endif
 #ifndef WIDE
 #define WIDE false  // true only in NHWC, where channels and filters both come in whole quads

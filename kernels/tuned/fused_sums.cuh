@@ -16,7 +16,7 @@ __device__ __forceinline__ int position_in(int turn, int group) {
 
 union WarpBuffer {
   float4 traded[PIECES][32];
-  TurnBuffer turned;
+  TransposeBuffer transposed;
 };
 
 struct Sums {
@@ -42,6 +42,8 @@ struct Sums {
   __device__ __forceinline__ void trade(int group, int lane, WarpBuffer& mine,
                                         const WarpBuffer& theirs, int barrier) {
     const float sign = group ? -1 : 1;
+    // The entries of A^T for what this warp keeps and what it gets: in the group's row among the
+    // inner two (1 and 2), and in its row among the outer two (0 and 3).
     const float2 inner = group ? float2{FAR, NEAR} : float2{NEAR2, FAR2};
     const float2 outer = group ? float2{FAR2 * FAR, NEAR2 * NEAR} : float2{1, 1};
     auto &minus = values[MINUS], &plus = values[PLUS], &single = values[SINGLE];

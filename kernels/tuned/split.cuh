@@ -6,7 +6,8 @@
 //
 // Channels have scales too. One in which every filter is weak is made stronger in the filters, and
 // weaker to match in the input. So a huge input channel that the filters all but ignore cannot push
-// the others in its group out of range.
+// the others in its group out of range. The filters get their own scales first, so this is never
+// worse than leaving the channels alone.
 #pragma once
 
 constexpr unsigned ALL_LANES = 0xffffffff;
@@ -93,8 +94,8 @@ __device__ __forceinline__ SplitPair split_scaled(float first, float second) {
 }
 
 // The three products, as (part of a, part of b). Tensor cores truncate each time they add to a sum,
-// by an amount that grows with the sum. So the two small products go first, and the sum is moved to
-// an ordinary float32 accumulator every few steps.
+// by an amount that grows with the sum. So the small products go before the large, and the sum is
+// moved to an ordinary float32 accumulator every few steps.
 enum Part { HIGH, LOW };
 constexpr int PRODUCTS = 3;
 __device__ constexpr Part part_of_a(int product) { return product == 0 ? LOW : HIGH; }

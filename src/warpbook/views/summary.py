@@ -4,12 +4,12 @@
 
 A block lies between `<!-- generated: NAME -->` and `<!-- end -->`, each on a line of its own. NAME
 is a table of one of the sections, `in_short` for the findings in words, `run` for the card and what
-it reached, or `effort` for what the claims take to check.
+it reached, `effort` for what the claims take to check, or `cards` for each run's verdicts.
 """
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from math import nan
 from pathlib import Path
@@ -18,11 +18,12 @@ import pandas as pd
 
 from warpbook import paths
 from warpbook.bench import claims
-from warpbook.bench.runs import Run, default_run
+from warpbook.bench.runs import Run, default_run, recorded_runs
 from warpbook.files import replace_file
 from warpbook.views import findings, sections, style
 from warpbook.views.report import joined_rows
 from warpbook.views.section import NotMeasured, Section
+from warpbook.views.sections import verdicts
 from warpbook.views.tables import Link, Table, markdown_text
 
 OPENING = r"^<!-- generated: (\S+) -->"
@@ -62,6 +63,19 @@ def effort(run: Run) -> str:
     return Table(pd.DataFrame(rows)).markdown()
 
 
+def across_cards(runs: Sequence[Run]) -> str:
+    """A column for each run: its verdicts, and its headline."""
+    columns = {}
+    for run in runs:
+        found = verdicts.claims_table(run).set_index("Claim")
+        means = verdicts.headline_table(run).set_index(verdicts.HEADLINE_ROWS)["Geometric mean"]
+        judged = (found["Found"] + ", " + found["Verdict"]).str.removeprefix("–, ")
+        columns[run.name] = pd.concat([judged, means.add_suffix(", against the vendor's best")])
+    table = pd.DataFrame(columns).set_axis([run.gpu for run in runs], axis=1)
+    origins = "\n".join(f"- Measured on {markdown_text(style.provenance(run))}." for run in runs)
+    return f"{Table(table.rename_axis('Speed-up').reset_index()).markdown()}\n\n{origins}"
+
+
 def in_short(run: Run) -> str:
     return "\n".join(f"- {markdown_text(finding)}" for finding in findings.in_short(run))
 
@@ -80,6 +94,8 @@ def section_table(section: Section, name: str, run: Run) -> str:
 
 def block(name: str, run: Run) -> str:
     """The Markdown for one block, and under it the card, the libraries and the date."""
+    if name == "cards":
+        return across_cards(recorded_runs())
     writers: dict[str, Callable[[Run], str]] = {
         table: partial(section_table, section, table)
         for section in sections.discover().values()

@@ -18,8 +18,8 @@ OUT_SIDE = 4
 TAPS = 6 * 3  # of a transformed filter
 CHUNK_BYTES = chunks.size(TAPS)
 PORTERS = 128
-MMA_RUN = 54  # for more, a thread has no registers
-LONGEST_RUN = 62  # for more, the porters have no hands
+MMA_RUN = 56  # for more, a thread has no registers
+LONGEST_RUN = 62  # for more, a porter would need a third load
 WGMMA_SHARED_BYTES = 160 * 1024  # and no more, since the rest of the SM's memory is its L1 cache
 
 

@@ -153,7 +153,7 @@ SECTION = Section(
         '`kernel="auto"` chooses among our tuned convolutions by shape and card. Its rival on each '
         "shape is the fastest cuDNN or PyTorch path, of any algorithm, whose measured error is "
         "that of float32. TF32 is no rival here, because it gives up accuracy. A bar that hangs "
-        "below 1, or points left of it, is a loss. `direct_wgmma` is Hopper's tensor-core kernel, "
+        "below 1, or points left of it, is a loss. `direct_wgmma` is a tensor-core kernel, "
         "and not `direct`, the plain kernel that the lessons start from."
     ),
     needs=lambda run: not auto_versus_vendor(run.timings, "conv3x3").empty,

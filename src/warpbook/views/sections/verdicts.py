@@ -10,6 +10,8 @@ from warpbook.ops.winograd import PAPER_LAYOUTS
 from warpbook.views.findings import published
 from warpbook.views.section import Captioned, NotMeasured, Section
 
+HEADLINE_ROWS = "Kernel, against the best float32 vendor path"
+
 
 def times(ratio: float) -> str:
     return "–" if pd.isna(ratio) else f"{ratio:.2f}×"
@@ -39,9 +41,10 @@ def headline_table(run: Run) -> pd.DataFrame:
     ratios["`auto`, both sides in NCHW"] = speedup(
         run.timings, "auto", data_format="NCHW", baseline_format="NCHW", cases=PAPER_CASES
     )
+    ratios["`auto` without `wgmma`"] = speedup(run.timings, "auto_mma", cases=PAPER_CASES)
     rows = [
         {
-            "Kernel, against the best float32 vendor path": name,
+            HEADLINE_ROWS: name,
             "Geometric mean": times(geometric_mean(found)),
             "Worst shape": times(found.min()),
             "Best shape": times(found.max()),
