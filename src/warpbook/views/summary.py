@@ -71,7 +71,7 @@ def across_cards(runs: Sequence[Run]) -> str:
         means = verdicts.headline_table(run).set_index(verdicts.HEADLINE_ROWS)["Geometric mean"]
         judged = (found["Found"] + ", " + found["Verdict"]).str.removeprefix("–, ")
         columns[run.name] = pd.concat([judged, means.add_suffix(", against the vendor's best")])
-    table = pd.DataFrame(columns).set_axis([run.gpu for run in runs], axis=1)
+    table = pd.concat(columns, axis=1, sort=False).set_axis([run.gpu for run in runs], axis=1)
     origins = "\n".join(f"- Measured on {markdown_text(style.provenance(run))}." for run in runs)
     return f"{Table(table.rename_axis('Speed-up').reset_index()).markdown()}\n\n{origins}"
 

@@ -36,6 +36,7 @@ ROOFS = {
     "sgemm_flops_per_s": "cuBLAS float32",
     "tensor_flops_per_s": "cuBLAS float16, tensor cores",
 }
+LEFT_OUT = (*NO_RIVALS, "auto_mma", "fused_wgmma")  # the last two repeat what other points show
 LABELS_PER_INCH = 8.5  # lines of small text
 NOTE = (
     "Operations and bytes are those of the definition, with each array moved once and no work for "
@@ -47,9 +48,7 @@ NOTE = (
 def points(run: Run) -> pd.DataFrame:
     """For each family, the best time of each kernel and library on one size of problem."""
     rows = select(run.timings, experiment=FAMILIES, status="ok")
-    rows = rows[
-        ~rows["implementation"].str.startswith(NO_RIVALS) & (rows["rel_error"] < FP32_ERROR)
-    ]
+    rows = rows[~rows["implementation"].str.startswith(LEFT_OUT) & (rows["rel_error"] < FP32_ERROR)]
     records = []
     for row in rows.to_dict("records"):
         name, work = row["implementation"], experiments.work(row["experiment"], row["case"])
