@@ -65,6 +65,8 @@ def effort(run: Run) -> str:
 
 def across_cards(runs: Sequence[Run]) -> str:
     """A column for each run: its verdicts, and its headline."""
+    if len(runs) == 1:
+        return f"Only one card has a recorded run of these kernels: the {runs[0].gpu}."
     columns = {}
     for run in runs:
         found = verdicts.claims_table(run).set_index("Claim")
