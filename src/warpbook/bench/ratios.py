@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from warpbook.bench.rows import is_vendor
+from warpbook.bench.rows import INT8_ROW, is_vendor
 
 # A vendor's result counts as float32 below this error. TF32 lands near 3e-4.
 FP32_ERROR = 1e-5
-NO_RIVALS = ("numpy", "cublas_int8")  # on the CPU, or right only for small values
+NO_RIVALS = ("numpy", INT8_ROW)  # on the CPU, or right only for small values
 
 
 def select(timings: pd.DataFrame, **wanted: str | Iterable[str]) -> pd.DataFrame:

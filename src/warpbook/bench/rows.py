@@ -10,6 +10,8 @@ STATUSES = ("ok", "unsupported", "missing", "out_of_memory", "fault", "wrong")
 NUMBER_COLUMNS = ("median_us", "p10_us", "p90_us", "rel_error", "workspace_bytes")
 VENDORS = ("cudnn", "cublas", "cusparse", "cupy", "torch", "numpy")
 CPU_ROW = "numpy_cpu"  # the one implementation whose time is not a GPU's
+INT8_ROW = "cublas_int8"  # right only for values that fit 8 bits
+PROXY_ROW = "auto_mma"  # auto without Hopper's own kernels: what other cards run
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from warpbook.bench.ratios import (
     speedup,
     versus,
 )
-from warpbook.bench.rows import is_vendor, option
+from warpbook.bench.rows import PROXY_ROW, is_vendor, option
 from warpbook.bench.runs import Run
 
 
@@ -119,7 +119,7 @@ def winner(run: Run) -> str:
         algorithms(both),
         f"Its largest error against float64 is {both['rel_error'].max():.1e}.",
     ]
-    proxy = auto_versus_vendor(rows, "conv3x3", "auto_mma")
+    proxy = auto_versus_vendor(rows, "conv3x3", PROXY_ROW)
     if not proxy.empty and algorithm_names(both).str.endswith("wgmma").any():
         sentences.append(
             f"Without Hopper's own kernels it runs at {geometric_mean(proxy['middle']):.2f}×, "

@@ -18,7 +18,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from matplotlib.transforms import Bbox
 from PIL import Image
 
-from warpbook.bench.rows import is_vendor
+from warpbook.bench.rows import PROXY_ROW, is_vendor
 from warpbook.bench.runs import Run
 
 INK, MUTED, RULE = "#1A1A1A", "#5F5F5F", "#E2E2E2"
@@ -43,7 +43,7 @@ COLOURS = {
     "fused_simple": "#332288",
     "fused_mma": "#AA4499",
     "fused_wgmma": "#117733",
-    "auto_mma": "#CC6677",
+    PROXY_ROW: "#CC6677",
     "f4x4": "#882255",
     "base": ORANGE,
     "base_local": PINK,
@@ -71,7 +71,7 @@ COLOURS = {
 }
 LABELS = {
     "best_fp32": "best float32 vendor path",
-    "auto_mma": "auto without wgmma",
+    PROXY_ROW: "auto without wgmma",
     "cudnn_winograd": "cuDNN fused Winograd",
     "cudnn_winograd_nonfused": "cuDNN non-fused Winograd",
     "cudnn_implicit_precomp_gemm": "cuDNN precomputed implicit GEMM",

@@ -14,7 +14,7 @@ from warpbook.bench.baselines import cudnn, torch_conv
 from warpbook.bench.experiment import Experiment, Work, positive
 from warpbook.bench.inputs import normal
 from warpbook.bench.paper import BATCHES, LAYERS, case_name, layer_shape, parse_case
-from warpbook.bench.rows import Row, by_time
+from warpbook.bench.rows import PROXY_ROW, Row, by_time
 from warpbook.bench.trial import Prepared, Unsupported, checked_error, trial
 from warpbook.ops import tuned
 from warpbook.ops.call import check_size
@@ -32,7 +32,6 @@ OFF_PAPER = (
     ConvShape(n=8, c=128, h=112, w=112, k=128),
     ConvShape(n=8, c=128, h=45, w=80, k=128),  # a 16:9 frame
 )
-PROXY = "auto_mma"  # auto without Hopper's own kernels: what other cards run
 LADDER = ("direct", *RUNGS, "sts64", *tuned.PLANNERS)
 LADDER_SHAPE = layer_shape("Conv2", 32)
 CHECK_SHAPE = ConvShape(n=3, c=11, h=5, w=4, k=9)  # no size is a multiple of any tile
@@ -76,7 +75,7 @@ class Problem:
 
     def ours(self, kernel: str) -> Prepared:
         try:
-            if kernel == PROXY:
+            if kernel == PROXY_ROW:
                 conv = tuned.plan_auto(self.shape, self.data_format, None, wgmma=False)
             else:
                 conv = plan(self.shape, kernel, self.data_format)
@@ -119,7 +118,7 @@ def paper_rows(shape: ConvShape) -> Iterator[Row]:
     yield from our_rows(nchw.rearranged("CHWN"), KERNEL_NAMES)
     for problem in (nchw, nchw.rearranged("NHWC")):
         ladder = shape == LADDER_SHAPE and problem is nchw
-        yield from our_rows(problem, ["auto", PROXY, *(LADDER if ladder else ["fused_mma"])])
+        yield from our_rows(problem, ["auto", PROXY_ROW, *(LADDER if ladder else ["fused_mma"])])
         yield from vendor_rows(problem)
 
 

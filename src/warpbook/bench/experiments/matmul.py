@@ -11,7 +11,7 @@ import numpy as np
 
 from warpbook.bench.baselines import cublas
 from warpbook.bench.experiment import Experiment, Work, positive, sizes_in
-from warpbook.bench.rows import Row
+from warpbook.bench.rows import INT8_ROW, Row
 from warpbook.bench.trial import Prepared, checked_error, trial
 from warpbook.ops import matmul
 from warpbook.ops.limits import check_axes, runnable
@@ -21,7 +21,6 @@ from warpbook.runtime.devices import current_device
 CASE = "M{}_N{}_K{}"
 SHAPE = (1025, 1031, 1035)
 CHECK_SHAPE = (35, 79, 19)
-INT8_ROW = "cublas_int8"  # no rival for any int32 values, so no speed-up is taken against it
 
 
 class Problem:

@@ -92,7 +92,8 @@ def candidates(shape: ConvShape, data_format: str, limit: int, wgmma: bool) -> I
         yield factor * fused.mma_cost(shape), partial(fused.plan_mma, shape, data_format)
     if wgmma and data_format != "CHWN":
         run, cut = fused.best_run(shape), direct.best_cut(shape)
-        yield factor * fused.wgmma_cost(shape, run), partial(fused.plan_wgmma, shape, data_format)
+        cost = factor * fused.wgmma_cost(shape, run)
+        yield cost, partial(fused.plan_wgmma, shape, data_format, run)
         yield factor * direct.cost(shape, cut), partial(direct.plan, shape, data_format, cut)
 
 

@@ -1,15 +1,14 @@
 """The int32 matrix product, from one thread for each output to tensor cores."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from warpbook.bench import experiments
-from warpbook.bench.experiments.matmul import INT8_ROW
 from warpbook.bench.ratios import select, times
+from warpbook.bench.rows import INT8_ROW
 from warpbook.bench.runs import Run
 from warpbook.views import style
 from warpbook.views.ladder import SPREAD_NOTE, ladder
@@ -23,11 +22,6 @@ INT8_NOTE = (
 )
 
 
-def _without_int8(run: Run) -> Run:
-    """The rows that are right for any int32 values, which are the ones to take a speed-up of."""
-    return replace(run, timings=run.timings[run.timings["implementation"] != INT8_ROW])
-
-
 def _draw(run: Run, axes: Axes) -> str | None:
     case = select(run.timings, experiment="matmul")["case"].iloc[0]
     rows = select(run.timings, experiment="matmul", case=case)
@@ -39,7 +33,7 @@ def _draw(run: Run, axes: Axes) -> str | None:
         ladder(axes, rows, unit, lambda us: work.operations / 2 / us / 1e3, labels)
     else:
         ladder(axes, rows, labels=labels)
-    verdict = finding(_without_int8(run), "matmul", case)
+    verdict = finding(run, "matmul", case)
     return ": ".join(filter(None, (case.replace("_", " "), verdict)))
 
 
@@ -51,7 +45,7 @@ def ladder_figure(runs: Sequence[Run]) -> Figure:
 
 
 def table(run: Run) -> pd.DataFrame:
-    found = vendor_table(_without_int8(run), "matmul")
+    found = vendor_table(run, "matmul")
     if (int8 := times(run.timings, INT8_ROW, "matmul")).empty:
         return found
     return found.assign(**{"cuBLAS int8, 8-bit values only (µs)": found["Case"].map(int8)})

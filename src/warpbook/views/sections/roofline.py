@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from warpbook.bench import experiments
 from warpbook.bench.ratios import FP32_ERROR, NO_RIVALS, select
-from warpbook.bench.rows import is_vendor
+from warpbook.bench.rows import PROXY_ROW, is_vendor
 from warpbook.bench.runs import Run
 from warpbook.views import style
 from warpbook.views.section import Captioned, Section
@@ -36,7 +36,7 @@ ROOFS = {
     "sgemm_flops_per_s": "cuBLAS float32",
     "tensor_flops_per_s": "cuBLAS float16, tensor cores",
 }
-LEFT_OUT = (*NO_RIVALS, "auto_mma", "fused_wgmma")  # the last two repeat what other points show
+LEFT_OUT = (*NO_RIVALS, PROXY_ROW, "fused_wgmma")  # the last two repeat what other points show
 LABELS_PER_INCH = 8.5  # lines of small text
 NOTE = (
     "Operations and bytes are those of the definition, with each array moved once and no work for "

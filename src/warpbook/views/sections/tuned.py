@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from warpbook.bench.paper import PAPER_CASES, case_label
 from warpbook.bench.ratios import auto_versus_vendor, geometric_mean
+from warpbook.bench.rows import PROXY_ROW
 from warpbook.bench.runs import Run
 from warpbook.views import findings, shapes, style
 from warpbook.views.ladder import WHISKERS, beside
@@ -134,7 +135,7 @@ def _table(found: pd.DataFrame, which: str) -> pd.DataFrame:
 
 
 def _proxy_table(run: Run) -> pd.DataFrame:
-    if (proxy := on_paper(run, "auto_mma")).empty:
+    if (proxy := on_paper(run, PROXY_ROW)).empty:
         raise NotMeasured("This run has no times of `auto` without Hopper's kernels.")
     found = {"auto without wgmma": proxy, "fused_mma alone": on_paper(run, "fused_mma")}
     ratios = pd.DataFrame({name: rows["middle"] for name, rows in found.items()})

@@ -5,6 +5,7 @@ import pandas as pd
 from warpbook.bench.claims import judge, load_claims
 from warpbook.bench.paper import PAPER_CASES
 from warpbook.bench.ratios import geometric_mean, speedup
+from warpbook.bench.rows import PROXY_ROW
 from warpbook.bench.runs import Run
 from warpbook.ops.winograd import PAPER_LAYOUTS
 from warpbook.views.findings import published
@@ -41,7 +42,7 @@ def headline_table(run: Run) -> pd.DataFrame:
     ratios["`auto`, both sides in NCHW"] = speedup(
         run.timings, "auto", data_format="NCHW", baseline_format="NCHW", cases=PAPER_CASES
     )
-    ratios["`auto` without `wgmma`"] = speedup(run.timings, "auto_mma", cases=PAPER_CASES)
+    ratios["`auto` without `wgmma`"] = speedup(run.timings, PROXY_ROW, cases=PAPER_CASES)
     rows = [
         {
             HEADLINE_ROWS: name,
