@@ -21,7 +21,7 @@ constexpr int TURN_BARRIER = 1, INPUT_BARRIER = TURN_BARRIER + GROUPS;  // plus 
 struct Shared {
   FilterChunk filters[STAGES];
   InputBuffers inputs[GROUPS];
-  OutputBuffer outputs[THREADS / 32];
+  TransposeBuffer outputs[THREADS / 32];
   Barrier filled[STAGES];
 };
 static_assert(sizeof(Shared) <= 227 * 1024, "RUN and STRIP make HALO too long for shared memory");

@@ -33,14 +33,10 @@ constexpr bool CHANNELS_LAST = DATA_FORMAT == Format::NHWC;
 // Floats from one channel of a pixel to the next.
 constexpr int CHANNEL_STRIDE = CHANNELS_LAST ? 1 : HEIGHT * WIDTH;
 
-// `first` moved on by `pixel` pixels of DEPTH channels. Written as a sum of pointers, this takes
-// twice the instructions.
+// `first` moved on by `pixel` pixels of DEPTH channels.
 template <int DEPTH, class Float>
 __device__ __forceinline__ Float* at_pixel(Float* first, int pixel) {
-  asm("mad.wide.s32 %0, %1, %2, %0;"
-      : "+l"(first)
-      : "r"(pixel), "n"(CHANNELS_LAST ? 4 * DEPTH : 4));
-  return first;
+  return moved(first, pixel, CHANNELS_LAST ? DEPTH : 1);
 }
 
 constexpr int NO_PIXEL = -1;

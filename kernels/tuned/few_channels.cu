@@ -88,7 +88,7 @@ __device__ __forceinline__ void stage(Weights& weights, const float* __restrict_
 #pragma unroll
   for (int turn = 0; turn < TURNS; ++turn) {
     const unsigned i = turn * THREADS + thread, filter = i / TERMS, term = i % TERMS;
-    const unsigned index =
+    const unsigned index =  // weight_at, in fewer instructions
         DATA_FORMAT == Format::CHWN ? term * FILTERS + first + filter : first * TERMS + i;
     values[turn] = i < count * TERMS ? w[index] : 0.0f;
   }

@@ -1,18 +1,10 @@
 // One warp's output: a run of tiles by 16 filters, from registers to global memory.
 //
-// For each piece of 8 tiles, a lane holds a corner: two neighbouring tiles in two neighbouring
-// filters. With WIDE, eight such lanes make up 64 bytes, and store them as they are. Otherwise the
-// warp first transposes them in shared memory, so that tiles lie along the lanes. Both ways take a
-// stretch of 32 tiles at a time.
+// It goes a stretch at a time: as it is held with WIDE, and otherwise transposed.
 #pragma once
 #include "common/predicated.cuh"
 #include "tuned/fused_runs.cuh"
-
-constexpr int STRETCH_PIECES = 4;
-
-struct alignas(16) TransposeBuffer {
-  float2 pairs[WARP_FILTERS][4 * STRETCH_PIECES + 4];  // the spare columns avoid bank conflicts
-};
+#include "tuned/stretch.cuh"
 
 using Corners = float[PIECES][4];  // by piece: (first filter, second filter) × (tile, next tile)
 
@@ -70,7 +62,7 @@ class Output {
     for (int i = 0; i < 2 * STRETCH_PIECES; ++i) {
       const int piece = start + i / 2, across = i % 2;
       if (piece >= PIECES) break;
-      const int mine = __shfl_sync(ALL_LANES, pixel, i / 2 * 8 + lane % 4 * 2 + across);
+      const int mine = corner_pixel(pixel, i / 2, across, lane);
 #pragma unroll
       for (int row = 0; row < ROWS; ++row) {
         const float* corner = sums[row][piece];
@@ -84,20 +76,8 @@ class Output {
 
   __device__ __forceinline__ void store_transposed(const Corners& sums, int start, int pixel,
                                                    int down, TransposeBuffer& buffer) const {
-#pragma unroll
-    for (int i = 0; i < STRETCH_PIECES; ++i) {
-      if (start + i >= PIECES) break;
-      const float* corner = sums[start + i];
-      buffer.pairs[lane / 4][4 * i + lane % 4] = {corner[0], corner[1]};
-      buffer.pairs[lane / 4 + 8][4 * i + lane % 4] = {corner[2], corner[3]};
-    }
-    __syncwarp();  // the stretch is whole before lanes read one another's values
     float values[WARP_FILTERS];
-#pragma unroll
-    for (int row = 0; row < WARP_FILTERS; ++row) {
-      values[row] = reinterpret_cast<float*>(buffer.pairs[row])[lane];
-    }
-    __syncwarp();  // and it has been read before the next overwrites it
+    transpose_stretch(values, sums[start], PIECES - start, lane, buffer);
     float* const to = moved(row_start(down), pixel, strides.pixel);
 #pragma unroll
     for (int row = 0; row < WARP_FILTERS; ++row) {

@@ -117,7 +117,7 @@ REMOVALS = [
     (DIRECT, "sync_at<THREADS>(TURN_BARRIER + group);", "product.multiply(", "race"),
     (DIRECT, "if (group == 1) signal_at<THREADS>(TURN_BARRIER);", "", "will ever arrive"),
     (DIRECT, "fence_shared();", "product.multiply(", "fence.proxy.async"),
-    (DIRECT, "__syncwarp();  // the batch", "store_run(", "race"),
+    (DIRECT, "__syncwarp();  // the stretch", "store_run(", "race"),
     (DIRECT, "__syncwarp();  // and it", "store_run(", "race"),
     (FUSED, "sync_at<PORTERS>(CREW_BARRIER + crew);", "", "race|unwritten"),
     (FUSED, "stage.emptied.wait(step / STAGES - 1);", "", "race|wgmma"),
