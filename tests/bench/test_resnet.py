@@ -47,6 +47,7 @@ def test_a_network_is_checked_layer_by_layer_and_timed_on_a_gpu(device):
     assert found.holds
     if device.name == "gpu":
         assert resnet.race(network, images).count("a speed-up of") == 4
+        assert "10 new image sizes" in resnet.new_sizes(network, images)
 
 
 def test_a_relu_that_rounding_flips_is_counted_and_set_alike(monkeypatch):

@@ -7,6 +7,7 @@ import argparse
 import copy
 import statistics
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -29,7 +30,9 @@ PHOTOGRAPH = DATA / "sample" / "chelsea.png"
 LOGIT_LIMIT = 1e-4  # as a share of the largest logit
 GRADIENT_LIMIT = 1e-4
 LAYER_LIMIT = 5e-6
-EAGER_SAMPLES = 100
+EAGER_ROUNDS, EAGER_SAMPLES = 10, 20
+FORMS = ("contiguous_format", "channels_last")
+NEW_SIZES = [(side, side + 24) for side in range(160, 320, 16)]
 
 
 class Agreement(NamedTuple):
@@ -130,44 +133,64 @@ def _step(network: Any, images: Any) -> tuple[Any, Any]:
     return logits[-1].detach().cpu(), flat.cpu().numpy()
 
 
-def times(network: Any, images: Any, tf32: bool) -> dict[str, tuple[float, str]]:
-    """Eager and in a CUDA graph: the microseconds in the better memory format, and its name."""
-    torch = torch_conv.library()
-    clocks: dict[str, Callable[[Any], float]] = {
-        "eager": lambda call: statistics.median(event_times(call, EAGER_SAMPLES)),
-        "graph": lambda call: time_calls(call, capture=capture_with_torch).median_us,
-    }
-    found: dict[str, list[tuple[float, str]]] = {mode: [] for mode in clocks}
-    for name in ("contiguous_format", "channels_last"):
-        form = {"memory_format": getattr(torch, name)}
-        call = partial(copy.deepcopy(network).to(**form), images.contiguous(**form))
-        with (
-            torch.no_grad(),
-            torch.backends.cudnn.flags(True, **torch_conv.AUTOTUNING, allow_tf32=tf32),
-        ):
-            for mode, clock in clocks.items():
-                found[mode].append((clock(call), name))
-    return {mode: min(each) for mode, each in found.items()}
+def _forward(network: Any, images: Any, form: str) -> Callable[[], object]:
+    memory_format = {"memory_format": getattr(torch_conv.library(), form)}
+    return partial(copy.deepcopy(network).to(**memory_format), images.contiguous(**memory_format))
 
 
 def race(plain: Any, images: Any) -> str:
-    """In `ours`, the layers that stay PyTorch's have TF32 off too."""
+    """Each side in its better memory format. In ours, PyTorch's own layers have TF32 off too.
+
+    An eager pass may wait for the CPU, whose speed can change from one second to the next. So the
+    sides take turns.
+    """
     from warpbook.torch import accelerate
 
-    ours = times(accelerate(copy.deepcopy(plain)), images, tf32=False)
-    rivals = {
-        "TF32 off": times(plain, images, tf32=False),
-        "TF32 on": times(plain, images, tf32=True),
+    torch = torch_conv.library()
+    sides = {"ours": accelerate(copy.deepcopy(plain)), "TF32 off": plain, "TF32 on": plain}
+    calls = {(side, form): _forward(sides[side], images, form) for side in sides for form in FORMS}
+    clocks: dict[str, Callable[[Any], list[float]]] = {
+        "eager": lambda call: event_times(call, EAGER_SAMPLES),
+        "graph": lambda call: [time_calls(call, capture=capture_with_torch).median_us],
     }
     lines = []
-    for mode, (our_us, form) in ours.items():
+    for mode, clock in clocks.items():
+        samples: dict[tuple[str, str], list[float]] = {key: [] for key in calls}
+        for side, form in [*calls] * (EAGER_ROUNDS if mode == "eager" else 1):
+            flags = {**torch_conv.AUTOTUNING, "allow_tf32": side == "TF32 on"}
+            with torch.no_grad(), torch.backends.cudnn.flags(True, **flags):
+                samples[side, form] += clock(calls[side, form])
+        best = {
+            side: min((statistics.median(samples[side, form]), form) for form in FORMS)
+            for side in sides
+        }
+        our_us, form = best.pop("ours")
         lines.append(f"Batch of {len(images)}, {mode}: {our_us:.0f} µs in {form}")
-        for name, rival in rivals.items():
-            us, form = rival[mode]
-            lines.append(
-                f"  PyTorch, {name}: {us:.0f} µs in {form}, a speed-up of {us / our_us:.2f}×"
-            )
+        lines += [
+            f"  PyTorch, {side}: {us:.0f} µs in {form}, a speed-up of {us / our_us:.2f}×"
+            for side, (us, form) in best.items()
+        ]
     return "\n".join(lines)
+
+
+def new_sizes(plain: Any, images: Any) -> str:
+    """The first pass at each of ten image sizes, after one at the size of `images`."""
+    from warpbook.torch import accelerate
+
+    torch = torch_conv.library()
+    seconds = []
+    # Plain PyTorch goes second, and so finds cuDNN prepared for the layers that both sides share.
+    for network in (accelerate(copy.deepcopy(plain), dynamic=True), plain):
+        with torch.no_grad(), torch.backends.cudnn.flags(True, allow_tf32=False):
+            network(images).cpu()
+            start = time.perf_counter()
+            for size in NEW_SIZES:
+                network(torch.nn.functional.interpolate(images, size)).cpu()
+            seconds.append(time.perf_counter() - start)
+    return (
+        f"Batch of {len(images)}, {len(NEW_SIZES)} new image sizes with dynamic=True: "
+        f"{seconds[0]:.2f} s in all, and plain PyTorch {seconds[1]:.2f} s"
+    )
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -188,7 +211,8 @@ def main(arguments: list[str] | None = None) -> int:
             print(f"{MODELS[args.model]} on {torch_conv.library().cuda.get_device_name()}")
             print(agreement := check(network, image.repeat(min(args.batch), 1, 1, 1)), flush=True)
             for batch in args.batch:
-                print(race(network, image.repeat(batch, 1, 1, 1)), flush=True)
+                images = image.repeat(batch, 1, 1, 1)
+                print(race(network, images), new_sizes(network, images), sep="\n", flush=True)
     except (MissingLibrary, SetupError, OSError) as error:
         print(error, file=sys.stderr)
         return 1
