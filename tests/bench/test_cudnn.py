@@ -106,7 +106,7 @@ def test_without_the_libraries_ours_are_measured_and_the_rest_say_what_to_instal
     assert len({(row.implementation, row.data_format, row.math) for row in rows}) == len(rows)
     ours = {(row.implementation, row.data_format) for row in rows if row.status == "ok"}
     rivals = product(["auto", "auto_mma", "fused_mma"], ["NCHW", "NHWC"])
-    assert ours == {*product(KERNEL_NAMES, ["CHWN"]), *rivals} - {("fused_wgmma", "CHWN")}
+    assert ours == {*product(set(KERNEL_NAMES) - {"fused_mma", "fused_wgmma"}, ["CHWN"]), *rivals}
     theirs = [row for row in rows if is_vendor(row.implementation)]
     assert len(theirs) == (8 + 1 + 2) + (4 + 1 + 2)
     assert all(row.status == "missing" and "pip install" in row.note for row in theirs)

@@ -21,6 +21,7 @@ from warpbook.ops.call import check_size
 from warpbook.ops.conv3x3 import KERNEL_NAMES, filter_format, plan, reference, reorder
 from warpbook.ops.plan import DATA_FORMATS, ConvShape, Plan
 from warpbook.ops.rungs import RUNGS
+from warpbook.ops.tuned import fused
 from warpbook.runtime.devices import current_device
 
 OFF_PAPER = (
@@ -33,6 +34,7 @@ OFF_PAPER = (
     ConvShape(n=8, c=128, h=45, w=80, k=128),  # a 16:9 frame
 )
 LADDER = ("direct", *RUNGS, "sts64", *tuned.PLANNERS)
+FUSED = (fused.MMA, fused.WGMMA)  # slow in CHWN, which they are not made for
 LADDER_SHAPE = layer_shape("Conv2", 32)
 CHECK_SHAPE = ConvShape(n=3, c=11, h=5, w=4, k=9)  # no size is a multiple of any tile
 CHECK_LIMIT = 5e-6
@@ -115,10 +117,11 @@ def vendor_rows(problem: Problem) -> Iterator[Row]:
 def paper_rows(shape: ConvShape) -> Iterator[Row]:
     """As in the paper, our kernels run in CHWN. The vendor and its rivals run in NCHW and NHWC."""
     nchw = Problem.random(shape)
-    yield from our_rows(nchw.rearranged("CHWN"), KERNEL_NAMES)
+    in_chwn = [kernel for kernel in KERNEL_NAMES if kernel not in FUSED]
+    yield from our_rows(nchw.rearranged("CHWN"), in_chwn)
     for problem in (nchw, nchw.rearranged("NHWC")):
         ladder = shape == LADDER_SHAPE and problem is nchw
-        yield from our_rows(problem, ["auto", PROXY_ROW, *(LADDER if ladder else ["fused_mma"])])
+        yield from our_rows(problem, ["auto", PROXY_ROW, *(LADDER if ladder else FUSED)])
         yield from vendor_rows(problem)
 
 

@@ -90,7 +90,6 @@ def _draw_errors(run: Run, axes: Axes) -> str | None:
     rows = select(run.timings, experiment="conv3x3", case=shapes.paper_cases(run))
     unit = fastest(select(rows, implementation="sts64"))["median_us"]
     rows = select(rows[rows["rel_error"] > 0], case=unit.index, status="ok")
-    rows = rows[rows["implementation"] != "fused_wgmma"]  # its rows are in CHWN, its worst format
     if rows.empty:
         style.not_measured(axes, "This run records no errors, or no time for sts64.")
         return None

@@ -36,7 +36,7 @@ ROOFS = {
     "sgemm_flops_per_s": "cuBLAS float32",
     "tensor_flops_per_s": "cuBLAS float16, tensor cores",
 }
-LEFT_OUT = (*NO_RIVALS, PROXY_ROW, "fused_wgmma")  # the last two repeat what other points show
+LEFT_OUT = (*NO_RIVALS, PROXY_ROW)  # the proxy repeats what other points show
 LABELS_PER_INCH = 8.5  # lines of small text
 NOTE = (
     "Operations and bytes are those of the definition, with each array moved once and no work for "
