@@ -128,3 +128,11 @@ def test_absent_headers_lead_to_the_command_that_installs_them(monkeypatch):
     assert "k.cu(1): <mma.h> is not installed. `warpbook doctor`" in str(error)
     (finding,) = (each for each in doctor.examine() if each.subject == "Headers")
     assert not finding.ok and "nvidia-cuda-cccl" in finding.mend
+
+
+@pytest.mark.nvrtc
+def test_so_do_headers_that_are_only_partly_installed(monkeypatch, tmp_path):
+    (tmp_path / "mma.h").write_text('#include "crt/absent.h"\n', encoding="utf-8")
+    monkeypatch.setattr(nvrtc, "header_folders", lambda: (tmp_path,))
+    error = refusal("#include <mma.h>\n__global__ void k(half* y) {}")
+    assert "CUDA's own headers lack crt/absent.h. `warpbook doctor`" in str(error)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from warpbook.errors import CompileError
@@ -13,6 +14,7 @@ from warpbook.runtime.sources import Sources
 _MESSAGE = re.compile(
     r"^(\S.*?)\((\d+)\): (?:catastrophic |fatal )?(error|warning).*(?:\n +\S.*)*", re.M | re.I
 )
+_UNOPENED = re.compile(r'^(\S.*?)\(\d+\): .*cannot open source file "(.*?)"', re.M)
 _MEANT = {
     "“”„″": '"',
     "‘’′": "'",
@@ -71,6 +73,9 @@ def advice(error: str, passed_over: Mapping[str, str], main: str) -> list[str]:
             "Device code here can neither launch a kernel nor call CUDA's runtime. "
             "Launch each kernel from Python."
         ]
+    if (found := _UNOPENED.search(error)) and headers.is_cudas(Path(found[1])):
+        # PyTorch, for one, installs only some of the wheels that hold them.
+        return [f"CUDA's own headers lack {found[2]}. {headers.how_to_install(found[2])}"]
     lines, standard, for_hosts = [], [], []
     for name, place in passed_over.items():
         if name in headers.STANDARD:

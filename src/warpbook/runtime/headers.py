@@ -55,6 +55,10 @@ def installed(name: str) -> bool:
     return any((folder / name).is_file() for folder in backend.current().header_folders())
 
 
+def is_cudas(file: Path) -> bool:
+    return any(map(file.is_relative_to, backend.current().header_folders()))
+
+
 def is_for_devices(name: str) -> bool:
     """Whether this is one of CUDA's headers for device code, installed or not."""
     return bool(_FOR_DEVICES.fullmatch(name))
