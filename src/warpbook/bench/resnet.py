@@ -209,10 +209,12 @@ def main(arguments: list[str] | None = None) -> int:
         with devices.device("gpu"):
             network, image = load(args.model, args.weights, args.image)
             print(f"{MODELS[args.model]} on {torch_conv.library().cuda.get_device_name()}")
-            print(agreement := check(network, image.repeat(min(args.batch), 1, 1, 1)), flush=True)
             for batch in args.batch:
                 images = image.repeat(batch, 1, 1, 1)
                 print(race(network, images), new_sizes(network, images), sep="\n", flush=True)
+            # Last, because PyTorch keeps the first algorithm that it takes for a layer, and would
+            # not tune those that the check had run.
+            print(agreement := check(network, image.repeat(min(args.batch), 1, 1, 1)))
     except (MissingLibrary, SetupError, OSError) as error:
         print(error, file=sys.stderr)
         return 1
