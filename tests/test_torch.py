@@ -321,12 +321,12 @@ def test_dynamic_gives_the_same_values(place, form):
         (lambda x, w, b: (x.double(), w, b), "x is torch.float64"),
         (lambda x, w, b: (x, w[:, :2], b), "must be .N, C, H, W. and"),
         (lambda x, w, b: (x, w, b[:2]), "bias has shape"),
-        (lambda x, w, b: (x, w.detach().numpy(), b), "w is ndarray"),
+        (lambda x, w, b: (x, w.detach().cpu().numpy(), b), "w is ndarray"),
     ],
 )
-def test_bad_operands_are_named(change, words):
+def test_bad_operands_are_named(place, change, words):
     with pytest.raises((TypeError, ValueError), match=words):
-        ours.conv3x3(*change(*operands("cpu")))
+        ours.conv3x3(*change(*operands(place)))
 
 
 def test_an_operation_warns_once_that_it_drops_a_gradient(place):

@@ -1,12 +1,11 @@
 """The 3×3 convolution as a PyTorch operator, and a way to put it into a model."""
 
-from functools import partial
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad
 
-from warpbook.ops.conv3x3 import convolve, plan_for
+from warpbook.ops.conv3x3 import convolve, planner_for
 from warpbook.ops.shortcut import with_tensors
 
 __all__ = ["accelerate", "conv3x3", "explain"]
@@ -17,6 +16,10 @@ _FITTING = {
     "dilation": (1, 1),
     "groups": 1,
     "padding_mode": "zeros",
+}
+_PLANNERS = {
+    kernel: (planner_for(kernel, "NCHW"), planner_for(kernel, "NHWC"))
+    for kernel in ("auto", "dynamic")
 }
 
 
@@ -30,8 +33,14 @@ def conv3x3(
     for name, tensor in (("x", x), ("w", w), ("bias", bias)):
         if not isinstance(tensor, torch.Tensor) and (name != "bias" or tensor is not None):
             raise TypeError(f"{name} is {type(tensor).__name__}; it must be a torch.Tensor")
+    return _conv3x3(x, w, bias, dynamic)
+
+
+def _conv3x3(
+    x: torch.Tensor, w: torch.Tensor, bias: torch.Tensor | None, dynamic: bool
+) -> torch.Tensor:
     if x.dim() == 3:  # one image
-        return conv3x3(x[None], w, bias, dynamic=dynamic)[0]
+        return _conv3x3(x[None], w, bias, dynamic)[0]
     if forward_ad._current_level >= 0 or torch._C._are_functorch_transforms_active():
         # Of a custom operator, torch.func.grad refuses the gradient, and jvp gives zeros.
         return torch.nn.functional.conv2d(x, w, bias, padding=1)
@@ -62,12 +71,14 @@ def _needs_operator(tensors: tuple[torch.Tensor, ...]) -> bool:
 def _run(
     x: torch.Tensor, w: torch.Tensor, bias: torch.Tensor | None, dynamic: bool
 ) -> torch.Tensor:
-    _check(x, w, bias)
     kernel, w = "dynamic" if dynamic else "auto", w.contiguous()
-    if not _channels_last(x):
-        y = convolve(x.contiguous(), w, kernel, "NCHW")
-    elif (y := with_tensors(x, w, partial(plan_for, kernel, "NHWC", None), True)) is None:
+    y = with_tensors(x, w, *_PLANNERS[kernel])
+    if y is None or bias is not None:
+        _check(x, w, bias)
+    if y is None and _channels_last(x):
         y = _as_channels_last(convolve(x.permute(0, 2, 3, 1), w, kernel, "NHWC"))
+    elif y is None:
+        y = convolve(x.contiguous(), w, kernel, "NCHW")
     return y if bias is None else y.add_(bias.view(-1, 1, 1))
 
 
@@ -151,7 +162,7 @@ class _Conv3x3(torch.nn.Conv2d):  # type: ignore[misc]
         place = "cuda" if x.is_cuda else x.device.type
         ours = place in ("cuda", "cpu") and x.dtype == w.dtype == torch.float32
         if ours and not torch.is_autocast_enabled(place):
-            return conv3x3(x, w, bias, dynamic=self.dynamic)
+            return _conv3x3(x, w, bias, self.dynamic)
         return super()._conv_forward(x, w, bias)
 
     def _apply(self, *args: Any, **kwargs: Any) -> Any:

@@ -60,7 +60,7 @@ def test_a_relu_that_rounding_flips_is_counted_and_set_alike(monkeypatch):
     def rounding_up(x, w, bias, dynamic):
         return torch.nn.functional.conv2d(x, w, padding=1) + 2**-22
 
-    monkeypatch.setattr("warpbook.torch.conv3x3", rounding_up)
+    monkeypatch.setattr("warpbook.torch._conv3x3", rounding_up)
     found = resnet.check(network, images)
     assert found.flips == 10
     assert found.gradient_error < 1e-6 < 0.1 < found.error_with_flips

@@ -11,7 +11,7 @@ from warpbook.ops.call import Call, check_choice, check_size
 from warpbook.ops.direct import plan_direct
 from warpbook.ops.plan import DATA_FORMATS, ConvShape, Plan
 from warpbook.ops.rungs import RUNGS
-from warpbook.ops.shortcut import shortcut
+from warpbook.ops.shortcut import Planner, shortcut
 from warpbook.ops.winograd import LAYOUTS, plan_winograd
 from warpbook.runtime.base import Array
 from warpbook.runtime.devices import Device, current_device
@@ -45,7 +45,7 @@ def convolve(
     x: Any, w: Any, kernel: str, data_format: str, workspace_limit: int | None = None
 ) -> Any:
     """`conv3x3` once its options are checked. `kernel` may also be "dynamic"."""
-    planner = functools.partial(plan_for, kernel, data_format, workspace_limit)
+    planner = planner_for(kernel, data_format, workspace_limit)
     if (y := shortcut(x, w, planner)) is not None:
         return y
     with Call(x=x, w=w) as call:
@@ -90,7 +90,13 @@ def _plan(device: Device, shape: ConvShape, kernel: str, form: str, limit: int |
 
 
 @functools.lru_cache(maxsize=1024)
-def plan_for(
+def planner_for(kernel: str, data_format: str, workspace_limit: int | None = None) -> Planner:
+    """The same object for the same options, so that it can be part of a cache's key."""
+    return functools.partial(_plan_for, kernel, data_format, workspace_limit)
+
+
+@functools.lru_cache(maxsize=1024)
+def _plan_for(
     kernel: str,
     form: str,
     limit: int | None,

@@ -5,81 +5,123 @@ kernel costs the GPU. Contiguous float32 arrays of CuPy or PyTorch on the curren
 it. Whatever is out of the ordinary gets None here and is left to `Call`.
 """
 
+import functools
+import math
 import sys
 from collections.abc import Callable
-from operator import itemgetter
-from typing import Any
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from warpbook.ops.plan import Plan
-from warpbook.runtime.devices import current_device
+from warpbook.runtime.devices import Device, current_device
 from warpbook.runtime.gpu import Gpu, explain
 from warpbook.runtime.streams import torch_stream
 
 Shape = tuple[int, ...]
-Planner = Callable[[Gpu, Shape, Shape], tuple[Plan | None, Shape]]  # the plan, the result's shape
+Planner = Callable[[Device, Shape, Shape], tuple[Plan | None, Shape]]  # and the result's shape
 
 _ALIGNMENT = 16
-_AS_NHWC = itemgetter(0, 2, 3, 1)
+_AS_NHWC, _AS_NCHW = itemgetter(0, 2, 3, 1), itemgetter(0, 3, 1, 2)
 _FLOAT32 = np.dtype(np.float32)
+_KIND = attrgetter("shape", "dtype", "device")
+
+_Layout = tuple[tuple[Shape, Any, Any], Shape]  # a tensor's kind, and its strides
+
+
+class _Ready(NamedTuple):
+    """All that a call needs but its addresses and its stream."""
+
+    run_at: Callable[..., None]
+    workspace_bytes: int
+    gpu_index: int
+    result_shape: Shape
+    result_strides: Shape
 
 
 def shortcut(x: Any, w: Any, planner: Planner) -> Any:
     """The result, as an array of x's kind, or None."""
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     if torch and isinstance(x, torch.Tensor) and isinstance(w, torch.Tensor):
-        return with_tensors(x, w, planner)
+        wants_gradient = torch.is_grad_enabled() and (x.requires_grad or w.requires_grad)
+        return None if wants_gradient else with_tensors(x, w, planner)
     if cupy and isinstance(x, cupy.ndarray) and isinstance(w, cupy.ndarray):
         return _with_cupy(cupy, x, w, planner)
     return None
 
 
-def with_tensors(x: Any, w: Any, planner: Planner, channels_last: bool = False) -> Any:
-    """`shortcut` for PyTorch's tensors.
+def with_tensors(x: Any, w: Any, planner: Planner, nhwc_planner: Planner | None = None) -> Any:
+    """`shortcut` for PyTorch's tensors, whether or not they want a gradient.
 
-    With `channels_last`, x and the result have the shape NCHW, and lie in memory as NHWC. The
-    planner sees them as they lie.
+    With `nhwc_planner`, x may also be `channels_last`, and then so is the result. That planner sees
+    their shapes as they lie in memory.
     """
-    torch = sys.modules["torch"]
-    if not (x.is_cuda and w.is_cuda and x.dtype is w.dtype is torch.float32):
+    if not (x.is_cuda and w.is_cuda) or x.is_neg() or w.is_neg():  # negated, but not in memory
         return None
-    if torch.is_grad_enabled() and (x.requires_grad or w.requires_grad):
-        return None
-    if x.is_neg() or w.is_neg():  # a negation that is not yet in memory
-        return None
-    device = _gpu_of(x.get_device(), w.get_device())
+    layouts = (_KIND(x), x.stride()), (_KIND(w), w.stride())
+    ready = _prepare(current_device(), planner, nhwc_planner, *layouts)
     x_at, w_at = x.data_ptr(), w.data_ptr()
-    form = torch.channels_last if channels_last else torch.contiguous_format
-    dense = x.is_contiguous(memory_format=form) and w.is_contiguous()
-    if not (device and dense) or (x_at | w_at) % _ALIGNMENT:
+    if ready is None or (x_at | w_at) % _ALIGNMENT:
         return None
-    x_shape = _AS_NHWC(x.shape) if channels_last else tuple(x.shape)
-    plan, shape = planner(device, x_shape, tuple(w.shape))
-    if not (plan and plan.run_at):
-        return None
-    stream, size = torch_stream(device.index), plan.workspace_bytes
+    run_at, size, index, shape, strides = ready
+    torch, stream = sys.modules["torch"], torch_stream(index)
     try:
-        y = _empty_channels_last(x, *shape) if channels_last else x.new_empty(shape)
+        y = x.new_empty_strided(shape, strides)
         # torch.cuda.caching_allocator_alloc without its wrapper, which costs more than a tensor.
         workspace = size and torch._C._cuda_cudaCachingAllocator_raw_alloc(size, stream)
     except (torch.cuda.OutOfMemoryError, AttributeError):
         return None
     try:
-        _run(plan.run_at, stream, x_at, w_at, y.data_ptr(), workspace)
+        _run(run_at, stream, x_at, w_at, y.data_ptr(), workspace)
     finally:
         if workspace:  # only later work on this stream reuses it
             torch.cuda.caching_allocator_delete(workspace)
     return y
 
 
-def _empty_channels_last(like: Any, n: int, height: int, width: int, c: int) -> Any:
-    return like.new_empty_strided((n, c, height, width), (height * width * c, 1, width * c, c))
+@functools.lru_cache(maxsize=1024)
+def _prepare(
+    device: Device, planner: Planner, nhwc_planner: Planner | None, x: _Layout, w: _Layout
+) -> _Ready | None:
+    """A network repeats its few layouts, and in eager mode it waits for the CPU."""
+    (x_shape, x_type, x_place), x_strides = x
+    (w_shape, w_type, w_place), w_strides = w
+    if not (isinstance(device, Gpu) and x_place.index == w_place.index == device.index):
+        return None
+    floats = x_type is w_type is sys.modules["torch"].float32
+    if not (floats and len(x_shape) == 4 and _is_dense(w_shape, w_strides)):
+        return None
+    channels_last = not _is_dense(x_shape, x_strides)
+    if channels_last:
+        x_shape = _AS_NHWC(x_shape)
+        if not (nhwc_planner and _is_dense(x_shape, _AS_NHWC(x_strides))):
+            return None
+        planner = nhwc_planner
+    try:
+        plan, shape = planner(device, tuple(x_shape), tuple(w_shape))
+    except ValueError:  # the caller says what is wrong, in its own terms
+        return None
+    if not (plan and plan.run_at):
+        return None
+    result = shape, _dense_strides(shape)
+    shape, strides = map(_AS_NCHW, result) if channels_last else result
+    return _Ready(plan.run_at, plan.workspace_bytes, device.index, shape, strides)
+
+
+def _dense_strides(shape: Shape) -> Shape:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def _is_dense(shape: Shape, strides: Shape) -> bool:
+    pairs = zip(shape, strides, _dense_strides(shape), strict=True)
+    return all(size == 1 or stride == dense for size, stride, dense in pairs)
 
 
 def _with_cupy(cupy: Any, x: Any, w: Any, planner: Planner) -> Any:
-    device = _gpu_of(x.data.device_id, w.data.device_id)
-    if not (device and x.dtype == w.dtype == _FLOAT32):
+    device = current_device()
+    here = isinstance(device, Gpu) and x.data.device_id == w.data.device_id == device.index
+    if not (here and x.dtype == w.dtype == _FLOAT32):
         return None
     x_at, w_at = x.data.ptr, w.data.ptr
     if (x_at | w_at) % _ALIGNMENT or not (x.flags.c_contiguous and w.flags.c_contiguous):
@@ -94,11 +136,6 @@ def _with_cupy(cupy: Any, x: Any, w: Any, planner: Planner) -> Any:
         return None
     _run(plan.run_at, stream.ptr, x_at, w_at, y.data.ptr, workspace.ptr)
     return y
-
-
-def _gpu_of(x_index: int, w_index: int) -> Gpu | None:
-    device = current_device()
-    return device if isinstance(device, Gpu) and x_index == w_index == device.index else None
 
 
 def _run(run_at: Callable[..., None], *handles: int) -> None:
