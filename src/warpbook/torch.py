@@ -18,7 +18,7 @@ _FITTING = {
     "padding_mode": "zeros",
 }
 _PLANNERS = {
-    kernel: (planner_for(kernel, "NCHW"), planner_for(kernel, "NHWC"))
+    kernel: (planner_for(kernel, "NCHW", None), planner_for(kernel, "NHWC", None))
     for kernel in ("auto", "dynamic")
 }
 
@@ -73,7 +73,7 @@ def _run(
 ) -> torch.Tensor:
     kernel, w = "dynamic" if dynamic else "auto", w.contiguous()
     y = with_tensors(x, w, *_PLANNERS[kernel])
-    if y is None or bias is not None:
+    if y is None or bias is not None:  # a result shows that x and w fit
         _check(x, w, bias)
     if y is None and _channels_last(x):
         y = _as_channels_last(convolve(x.permute(0, 2, 3, 1), w, kernel, "NHWC"))

@@ -48,7 +48,7 @@ def _layer_lines(shape: ConvShape) -> Iterator[str]:
     torch = torch_conv.library()
     from warpbook.torch import accelerate
 
-    for name in ("contiguous_format", "channels_last"):
+    for name in torch_conv.FORMATS:
         form = {"memory_format": getattr(torch, name)}
         plain = torch.nn.Conv2d(shape.c, shape.k, 3, padding=1, bias=False).to("cuda", **form)
         layers = accelerate(copy.deepcopy(plain)), plain

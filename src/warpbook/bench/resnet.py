@@ -31,7 +31,6 @@ LOGIT_LIMIT = 1e-4  # as a share of the largest logit
 GRADIENT_LIMIT = 1e-4
 LAYER_LIMIT = 5e-6
 EAGER_ROUNDS, EAGER_SAMPLES = 10, 20
-FORMS = ("contiguous_format", "channels_last")
 NEW_SIZES = [(side, side + 24) for side in range(160, 320, 16)]
 
 
@@ -148,7 +147,11 @@ def race(plain: Any, images: Any) -> str:
 
     torch = torch_conv.library()
     sides = {"ours": accelerate(copy.deepcopy(plain)), "TF32 off": plain, "TF32 on": plain}
-    calls = {(side, form): _forward(sides[side], images, form) for side in sides for form in FORMS}
+    calls = {
+        (side, form): _forward(sides[side], images, form)
+        for side in sides
+        for form in torch_conv.FORMATS
+    }
     clocks: dict[str, Callable[[Any], list[float]]] = {
         "eager": lambda call: event_times(call, EAGER_SAMPLES),
         "graph": lambda call: [time_calls(call, capture=capture_with_torch).median_us],
@@ -161,7 +164,7 @@ def race(plain: Any, images: Any) -> str:
             with torch.no_grad(), torch.backends.cudnn.flags(True, **flags):
                 samples[side, form] += clock(calls[side, form])
         best = {
-            side: min((statistics.median(samples[side, form]), form) for form in FORMS)
+            side: min((statistics.median(samples[side, form]), form) for form in torch_conv.FORMATS)
             for side in sides
         }
         our_us, form = best.pop("ours")

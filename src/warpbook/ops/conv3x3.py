@@ -90,7 +90,7 @@ def _plan(device: Device, shape: ConvShape, kernel: str, form: str, limit: int |
 
 
 @functools.lru_cache(maxsize=1024)
-def planner_for(kernel: str, data_format: str, workspace_limit: int | None = None) -> Planner:
+def planner_for(kernel: str, data_format: str, workspace_limit: int | None) -> Planner:
     """The same object for the same options, so that it can be part of a cache's key."""
     return functools.partial(_plan_for, kernel, data_format, workspace_limit)
 

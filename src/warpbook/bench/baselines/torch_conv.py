@@ -16,6 +16,7 @@ from warpbook.runtime.timer import Action, Timing, capture_with_torch, time_call
 # With a limit of 0 PyTorch tries all of cuDNN's engines, and not only the first ten. It has to be
 # given to `cudnn.flags`, which puts whatever it is not given back to its default.
 AUTOTUNING = {"benchmark": True, "benchmark_limit": 0}
+FORMATS = ("contiguous_format", "channels_last")  # of memory, by their names in torch
 
 
 def library() -> Any:
